@@ -1,0 +1,1 @@
+"""Gives a pair of questions its one probability."""

@@ -1,0 +1,1 @@
+"""Finds a vector's nearest texts with FAISS."""

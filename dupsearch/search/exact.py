@@ -1,0 +1,51 @@
+"""Exact search, on a CPU or a GPU."""
+
+import threading
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from dupsearch.arrays import Floats, Ints, Vectors, unit
+from dupsearch.search.library import load_faiss
+
+_SHARD = 1_000_000
+"""Vectors on the card at a time: 1.5 GB at 384 dimensions. A larger archive passes through in turns."""
+_GPU_TURN = threading.Lock()  # FAISS on a GPU is not thread-safe, even for search
+
+
+class ExactIndex:
+    error = 0.001
+    """How far below the true cosine a score may fall."""
+
+    def __init__(self, ids: Ints, vectors: Vectors, on_gpu: bool = False, shard: int = _SHARD) -> None:
+        self._ids, self._vectors, self._on_gpu, self._shard = ids, vectors, on_gpu, shard
+        self._loaded: dict[int, Any] = {}
+        self._turn = _GPU_TURN if on_gpu else threading.Lock()
+
+    def search(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
+        """Scores and text ids of each query's `k` best in every shard."""
+        scores, ids = [np.empty((len(queries), 0), np.float32)], [np.empty((len(queries), 0), np.int64)]
+        with self._turn:
+            for start in range(0, len(self._ids), self._shard):
+                index = self._load(start)
+                found, rows = index.search(queries, min(k + 4, index.ntotal))
+                scores.append(found)
+                ids.append(self._ids[start + rows])
+        return np.hstack(scores), np.hstack(ids)
+
+    def _load(self, start: int) -> Any:
+        if start not in self._loaded:
+            self._loaded.clear()
+            faiss, dimensions = load_faiss(), self._vectors.shape[1]
+            index = (
+                faiss.GpuIndexFlatIP(_gpu_resources(), dimensions) if self._on_gpu else faiss.IndexFlatIP(dimensions)
+            )
+            index.add(unit(self._vectors[start : start + self._shard]))
+            self._loaded[start] = index
+        return self._loaded[start]
+
+
+@cache
+def _gpu_resources() -> Any:
+    return load_faiss().StandardGpuResources()

@@ -1,0 +1,87 @@
+"""The nightly job's finished work: each text's neighbours, and every pair that the matcher has scored."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection, or_, select
+
+from dupsearch.arrays import Flags, Floats, Ints
+from dupsearch.store.bulk import delete_in, put_rows
+from dupsearch.store.schema import neighbours, scores, texts
+
+_ENTRY = np.dtype([("id", "<i4"), ("cosine", "<f4"), ("suspect", "?")])
+
+
+@dataclass(frozen=True)
+class NeighbourLists:
+    """`searched` and `crowding` have an item per text; the rest, per neighbour, grouped in the order of `searched`."""
+
+    searched: Ints
+    crowding: Floats
+    counts: Ints
+    ids: Ints
+    cosines: Floats
+    suspect: Flags
+
+    @property
+    def owners(self) -> Ints:
+        return np.repeat(self.searched, self.counts)
+
+
+def read_neighbours(sql: Connection) -> NeighbourLists:
+    searched, crowding, counts, packed = [], [], [], bytearray()
+    for text_id, found, crowd in sql.execute(select(neighbours)).yield_per(8192):
+        searched.append(text_id)
+        crowding.append(crowd)
+        counts.append(len(found) // _ENTRY.itemsize)
+        packed += found
+    entries = np.frombuffer(packed, _ENTRY)
+    return NeighbourLists(
+        np.array(searched, np.int64),
+        np.array(crowding),
+        np.array(counts, np.int64),
+        entries["id"],
+        entries["cosine"],
+        entries["suspect"],
+    )
+
+
+def put_neighbours(sql: Connection, lists: NeighbourLists) -> None:
+    entries = np.empty(len(lists.ids), _ENTRY)
+    entries["id"], entries["cosine"], entries["suspect"] = lists.ids, lists.cosines, lists.suspect
+    packed, ends = entries.tobytes(), (lists.counts.cumsum() * _ENTRY.itemsize).tolist()
+    found = (packed[start:end] for start, end in zip([0, *ends], ends, strict=False))
+    put_rows(sql, neighbours, zip(lists.searched.tolist(), found, lists.crowding.tolist(), strict=True))
+
+
+def forget_neighbours(sql: Connection, text_ids: Ints | None = None) -> None:
+    if text_ids is None:
+        sql.execute(neighbours.delete())
+    else:
+        delete_in(sql, neighbours, neighbours.c.text_id, text_ids.tolist())
+
+
+def pair_codes(first: Ints, second: Ints) -> Ints:
+    """One number for a pair of ids, in either order."""
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+
+
+def read_scores(sql: Connection) -> dict[int, float]:
+    """Probabilities by `pair_codes`."""
+    return {
+        first << 32 | second: probability for first, second, probability in sql.execute(select(scores)).yield_per(8192)
+    }
+
+
+def put_scores(sql: Connection, found: Iterable[tuple[int, float]]) -> None:
+    put_rows(sql, scores, ((code >> 32, code & 0xFFFFFFFF, probability) for code, probability in found))
+
+
+def forget_scores(sql: Connection) -> None:
+    sql.execute(scores.delete())
+
+
+def forget_scores_of_removed_texts(sql: Connection) -> None:
+    live = select(texts.c.id)
+    sql.execute(scores.delete().where(or_(scores.c.first.not_in(live), scores.c.second.not_in(live))))

@@ -1,0 +1,68 @@
+"""Questions by id: the user's own text, its metadata, and which stored text it is."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Table, func, select
+
+from dupsearch.errors import InputError
+from dupsearch.store.bulk import delete_in, put_rows, select_in
+from dupsearch.store.schema import marks, questions
+from dupsearch.store.texts import drop_unused_texts
+
+
+class StoredQuestion(NamedTuple):
+    id: str
+    text_id: int
+    question: str
+    body: str
+    metadata: str
+
+
+def encode_metadata(metadata: Mapping[str, Any]) -> str:
+    return json.dumps(dict(metadata), default=str) if metadata else "{}"
+
+
+def count_rows(sql: Connection, table: Table) -> int:
+    return sql.scalar(select(func.count()).select_from(table)) or 0
+
+
+def find_questions(sql: Connection, ids: Iterable[str]) -> dict[str, StoredQuestion]:
+    return {row[0]: StoredQuestion(*row) for row in select_in(sql, select(questions), questions.c.id, ids)}
+
+
+def questions_of_texts(sql: Connection, text_ids: Iterable[int]) -> Iterator[tuple[str, int]]:
+    """The `id` and `text_id` of every question that has one of the texts."""
+    return select_in(sql, select(questions.c.id, questions.c.text_id), questions.c.text_id, text_ids)
+
+
+def stream_questions(sql: Connection) -> Iterator[StoredQuestion]:
+    return map(StoredQuestion._make, sql.execute(select(questions)).yield_per(4096))
+
+
+def text_ids_by_question(sql: Connection) -> dict[str, int]:
+    return dict(iter(sql.execute(select(questions.c.id, questions.c.text_id)).yield_per(8192)))
+
+
+def put_questions(sql: Connection, rows: Sequence[StoredQuestion]) -> None:
+    before = find_questions(sql, (row.id for row in rows))
+    put_rows(sql, questions, map(tuple, rows))
+    drop_unused_texts(sql, {row.text_id for row in before.values()})
+
+
+def delete_questions(sql: Connection, ids: Sequence[str]) -> int:
+    """Forget the questions, their marks, and the texts that no other question has."""
+    before = find_questions(sql, ids)
+    delete_in(sql, questions, questions.c.id, before)
+    for side in (marks.c.first, marks.c.second):
+        delete_in(sql, marks, side, before)
+    drop_unused_texts(sql, {row.text_id for row in before.values()})
+    return len(before)
+
+
+def require_questions(sql: Connection, ids: Sequence[str]) -> None:
+    found = find_questions(sql, set(ids))
+    if unknown := list(dict.fromkeys(question for question in ids if question not in found)):
+        more = f" (and {len(unknown) - 5:,} more)" if len(unknown) > 5 else ""
+        raise InputError(f"The archive has no question with the id {', '.join(unknown[:5])}{more}.")

@@ -1,0 +1,109 @@
+"""Distinct normalised texts and their vectors. Questions with one text share a row here."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection, exists, select
+
+from dupsearch.arrays import Ints, Vectors
+from dupsearch.store.bulk import delete_in, put_rows, select_in
+from dupsearch.store.schema import questions, texts
+from dupsearch.store.settings import add_to_setting, read_setting, write_setting
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Rows of the table in the order of their ids, column by column."""
+
+    ids: Ints
+    keys: Ints
+    texts: list[str]
+    vectors: Vectors
+
+    def rows_of(self, ids: Ints) -> Ints:
+        """The row of each id, or -1."""
+        if not len(self.ids):
+            return np.full(len(ids), -1)
+        rows = np.searchsorted(self.ids, ids).clip(max=len(self.ids) - 1)
+        return np.where(self.ids[rows] == ids, rows, -1)
+
+
+@dataclass(frozen=True)
+class TextCounts:
+    """Ids count up from 1 and are never reused, so these two numbers name a state of the table."""
+
+    added: int
+    removed: int
+
+    @property
+    def live(self) -> int:
+        return self.added - self.removed
+
+
+def text_counts(sql: Connection) -> TextCounts:
+    return TextCounts(read_setting(sql, "texts_added", 0), read_setting(sql, "texts_removed", 0))
+
+
+def find_texts(sql: Connection, keys: Iterable[int]) -> dict[str, tuple[int, int, bytes]]:
+    """The id, key and vector of each stored text that has one of `keys`."""
+    query = select(texts.c.text, texts.c.id, texts.c.key, texts.c.vector)
+    return {
+        text: (text_id, key, vector) for text, text_id, key, vector in select_in(sql, query, texts.c.key, sorted(keys))
+    }
+
+
+def put_texts(sql: Connection, keys: Mapping[str, int], vectors: Mapping[str, bytes]) -> dict[str, int]:
+    """Store the texts that are new, and return the id of each of `keys`."""
+    ids = {text: row[0] for text, row in find_texts(sql, keys.values()).items()}
+    last = text_counts(sql).added
+    new = {text: text_id for text_id, text in enumerate((text for text in keys if text not in ids), last + 1)}
+    put_rows(sql, texts, ((text_id, keys[text], text, vectors[text]) for text, text_id in new.items()))
+    write_setting(sql, "texts_added", last + len(new))
+    return ids | new
+
+
+def drop_unused_texts(sql: Connection, ids: Iterable[int]) -> None:
+    unused = select(texts.c.id).where(~exists().where(questions.c.text_id == texts.c.id))
+    doomed = [row.id for row in select_in(sql, unused, texts.c.id, ids)]
+    add_to_setting(sql, "texts_removed", delete_in(sql, texts, texts.c.id, doomed))
+
+
+def read_texts(sql: Connection, dimensions: int, ids: Iterable[int] | None = None) -> Texts:
+    """Those of the ascending `ids` that still exist, or the whole table, in the order of their ids."""
+    query = select(texts).order_by(texts.c.id)
+    rows = sql.execute(query).yield_per(4096) if ids is None else select_in(sql, query, texts.c.id, ids)
+    found, keys, strings, vectors = [], [], [], bytearray()
+    for text_id, key, text, vector in rows:
+        found.append(text_id)
+        keys.append(key)
+        strings.append(text)
+        vectors += vector
+    return Texts(np.array(found, np.int64), np.array(keys, np.int64), strings, as_vectors([vectors], dimensions))
+
+
+def stream_vectors(sql: Connection, dimensions: int, after: int) -> Iterator[tuple[Ints, Vectors]]:
+    """The ids above `after` and their vectors, in batches."""
+    query = select(texts.c.id, texts.c.vector).where(texts.c.id > after).order_by(texts.c.id)
+    for rows in sql.execute(query).partitions(32_768):
+        ids, vectors = zip(*rows, strict=True)
+        yield np.array(ids, np.int64), as_vectors(vectors, dimensions)
+
+
+def sample_vectors(sql: Connection, dimensions: int, size: int) -> Vectors:
+    """A random sample that depends on which texts are stored, and not on the order in which they came."""
+    first = select(texts.c.id).order_by(texts.c.key).limit(size)
+    rows = sql.execute(select(texts.c.key, texts.c.text, texts.c.vector).where(texts.c.id.in_(first)))
+    return as_vectors([row.vector for row in sorted(rows.all(), key=tuple)], dimensions)
+
+
+def sample_texts(sql: Connection, size: int) -> Sequence[str]:
+    return sql.scalars(select(texts.c.text).order_by(texts.c.key).limit(size)).all()
+
+
+def live_text_ids(sql: Connection) -> Ints:
+    return np.fromiter(sql.scalars(select(texts.c.id).order_by(texts.c.key)), np.int64)
+
+
+def as_vectors(blobs: Sequence[bytes | bytearray], dimensions: int) -> Vectors:
+    return np.frombuffer(blobs[0] if len(blobs) == 1 else b"".join(blobs), np.int8).reshape(-1, dimensions)

@@ -1,0 +1,1 @@
+"""Takes questions into an archive."""

@@ -1,0 +1,1 @@
+"""One reader for every command: files become tables, and tables become questions, pairs or marks."""

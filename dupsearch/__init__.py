@@ -1,0 +1,41 @@
+"""dupsearch finds duplicate questions. Start with `Archive.open`."""
+
+from dupsearch.archive import Archive
+from dupsearch.errors import ArchiveError, BusyError, DupsearchError, InputError, ModelError, StorageError
+from dupsearch.reading.questions import read_questions
+from dupsearch.results import (
+    Change,
+    Cluster,
+    ClusterSummary,
+    IndexSummary,
+    Info,
+    Mark,
+    Match,
+    Member,
+    Question,
+    Skipped,
+)
+from dupsearch.scoring import score
+
+__version__ = "0.1.0"
+__all__ = [
+    "Archive",
+    "ArchiveError",
+    "BusyError",
+    "Change",
+    "Cluster",
+    "ClusterSummary",
+    "DupsearchError",
+    "IndexSummary",
+    "Info",
+    "InputError",
+    "Mark",
+    "Match",
+    "Member",
+    "ModelError",
+    "Question",
+    "Skipped",
+    "StorageError",
+    "read_questions",
+    "score",
+]

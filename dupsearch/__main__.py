@@ -1,0 +1,3 @@
+from dupsearch.cli.main import main
+
+main(prog_name="dupsearch")

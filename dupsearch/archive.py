@@ -1,0 +1,264 @@
+"""The facade: everything that can be done with an archive."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from dupsearch.batching import batched
+from dupsearch.clustering.job import ClusterJob
+from dupsearch.clustering.marks import Rulings
+from dupsearch.clustering.rules import Rules
+from dupsearch.errors import InputError
+from dupsearch.health import device_notes, script_notes
+from dupsearch.indexing.importer import Importer
+from dupsearch.matching.matcher import Matcher
+from dupsearch.model_choice import model_for, remember_model
+from dupsearch.normalise import body_opening, is_blank, stored_text
+from dupsearch.progress import Progress, silent
+from dupsearch.querying import MAX_TOP, Query
+from dupsearch.results import Change, Cluster, ClusterSummary, IndexSummary, Info, Mark, Match, Question, Skipped
+from dupsearch.runtime.folder import ModelFolder
+from dupsearch.scoring import stream_scores
+from dupsearch.search.finder import Finder
+from dupsearch.search.index_file import IndexFile
+from dupsearch.store import clusters, marks, schema
+from dupsearch.store.database import Database
+from dupsearch.store.questions import count_rows, delete_questions, find_questions, require_questions
+from dupsearch.store.texts import text_counts
+
+DEFAULT_INDEX = "indexes/default"
+_QUERY_BATCH = 512
+_GPU_QUERIES = 256
+
+Addable = Question | Skipped | str | tuple[str | int, str]
+
+
+class Archive:
+    """An indexed archive of questions. Get one from `Archive.open`."""
+
+    def __init__(self, database: Database, matcher: Matcher, finder: Finder, progress: Progress) -> None:
+        self._database, self._matcher, self._finder, self._progress = database, matcher, finder, progress
+
+    @classmethod
+    def open(
+        cls,
+        index: str | os.PathLike[str] | None = None,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        device: str = "auto",
+        create: bool = True,
+        progress: Progress = silent,
+    ) -> Self:
+        """Open the folder `index`, by default `$DUPSEARCH_INDEX` or `indexes/default`."""
+        wanted = ModelFolder.open(Path(model)) if model else None
+        database = Database(Path(index or os.environ.get("DUPSEARCH_INDEX") or DEFAULT_INDEX))
+        database.prepare(create)
+        chosen = model_for(database, wanted)
+        finder = Finder(IndexFile(database, chosen.dimensions), chosen.dimensions)
+        return cls(database, Matcher(chosen, device), finder, progress)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        with self._database.read() as sql:
+            return count_rows(sql, schema.questions)
+
+    def add(
+        self,
+        questions: Iterable[Addable] | Mapping[str, str],
+        *,
+        id_prefix: str = "",
+        sync: bool = False,
+        force: bool = False,
+    ) -> IndexSummary:
+        """Add or update questions: texts, `(id, text)` pairs, a mapping from id to text, or `Question`s.
+
+        `sync` also removes the questions that are not among them. `force` allows an input that would remove most
+        of the archive, or that gives its ids to unrelated questions.
+        """
+        items = (
+            questions.items()
+            if isinstance(questions, Mapping)
+            else [questions]
+            if isinstance(questions, str)
+            else questions
+        )
+        remember_model(self._database, self._matcher.model)
+        importer = Importer(self._database, self._matcher, self._progress)
+        summary = importer.run((_as_question(item, row) for row, item in enumerate(items, 1)), id_prefix, sync, force)
+        self._finish_write(deleted=bool(summary.updated or summary.removed))
+        with self._database.read() as sql:
+            return replace(summary, notes=tuple(script_notes(sql, self._matcher)))
+
+    def remove(self, ids: Iterable[str] | str) -> int:
+        """Forget questions, their text and their marks. Return how many of them the archive had."""
+        with self._database.write() as sql:
+            removed = delete_questions(sql, [ids] if isinstance(ids, str) else list(map(str, ids)))
+        self._finish_write(deleted=True)
+        return removed
+
+    def get(self, ids: Iterable[str]) -> dict[str, str]:
+        """The text of each of the ids that the archive has."""
+        with self._database.read() as sql:
+            return {question_id: row.question for question_id, row in find_questions(sql, ids).items()}
+
+    def query(self, text: str, *, body: str = "", top: int = 5, threshold: float = 0.5) -> list[Match]:
+        """The best matches for a new question, the likeliest first."""
+        if is_blank(text):
+            raise InputError("The query is empty.")
+        [matches] = self.query_many([Question(text, body=body)], top=top, threshold=threshold)
+        return matches
+
+    def query_many(
+        self, texts: Iterable[str | Question], *, top: int = 5, threshold: float = 0.5
+    ) -> Iterator[list[Match]]:
+        """`query` for each text, in batches. An empty text has no matches."""
+        _check_threshold(threshold)
+        if not 1 <= top <= MAX_TOP:
+            raise InputError(f"top must be from 1 to {MAX_TOP}, not {top}.")
+        on_gpu = False
+        with self._progress("Matching", len(texts) if isinstance(texts, Sized) else None) as advance:
+            questions = (Question(text) if isinstance(text, str) else text for text in texts)
+            for batch in batched((stored_text(q.question, body_opening(q.body)) for q in questions), _QUERY_BATCH):
+                on_gpu = on_gpu or (len(batch) >= _GPU_QUERIES and self._matcher.device == "cuda")
+                with self._database.read() as sql:
+                    results = Query(sql, self._finder.searcher(sql, on_gpu), self._matcher, top, threshold).run(batch)
+                advance(len(batch))
+                yield from results
+
+    def score(self, pairs: Iterable[tuple[str, str]]) -> list[float]:
+        """The probability that each pair of texts asks the same thing, by this archive's model."""
+        return list(stream_scores(self._matcher, pairs, self._progress))
+
+    def cluster(
+        self,
+        *,
+        threshold: float = 0.5,
+        full: bool = False,
+        canonical_min: str | None = None,
+        canonical_max: str | None = None,
+    ) -> ClusterSummary:
+        """Bring the clusters up to date. `clusters` and `changes` then give the result.
+
+        The canonical question is the most central one, or the one with the least or the most in a metadata column.
+        """
+        _check_threshold(threshold)
+        job = ClusterJob(
+            self._database, self._finder, self._matcher, self._progress, Rules.at(threshold, self._matcher.model)
+        )
+        return job.run(full, canonical_min, canonical_max)
+
+    def clusters(self) -> Iterator[Cluster]:
+        """The last run's clusters, less the questions that were removed or edited since."""
+        with self._database.read() as sql:
+            yield from clusters.stream_clusters(sql)
+
+    def find_cluster(self, cluster_id: int) -> Cluster | None:
+        """The cluster with this id, or the one that took over from it. None if there is none any more."""
+        with self._database.read() as sql:
+            return next(clusters.stream_clusters(sql, clusters.follow_successors(sql, cluster_id)), None)
+
+    def cluster_of(self, question_id: str) -> Cluster | None:
+        with self._database.read() as sql:
+            require_questions(sql, [question_id])
+            cluster_id = clusters.clusters_of(sql, [question_id]).get(question_id)
+            return next(clusters.stream_clusters(sql, cluster_id), None) if cluster_id else None
+
+    def last_run(self) -> ClusterSummary | None:
+        with self._database.read() as sql:
+            return clusters.last_run(sql)
+
+    def changes(self, since: int | None = None) -> Iterator[Change]:
+        """What the last run changed, or every run after run number `since`, in order."""
+        with self._database.read() as sql:
+            last = clusters.last_run(sql)
+            if last:
+                yield from clusters.stream_changes(sql, last.run - 1 if since is None else since)
+
+    def mark(self, first: str, second: str, *, duplicate: bool) -> None:
+        """Record a person's ruling. It holds from the next `cluster` on."""
+        self.add_marks([Mark(str(first), str(second), duplicate)])
+
+    def add_marks(self, rulings: Iterable[Mark]) -> int:
+        """Record all of the marks or none. Return how many were new."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        wanted = [replace(mark, made=mark.made or now) for mark in rulings]
+        with self._database.write() as sql:
+            require_questions(sql, [question for mark in wanted for question in (mark.first, mark.second)])
+            new = list(filter(Rulings(marks.read_marks(sql)).add, wanted))
+            marks.put_marks(sql, new)
+        return len(new)
+
+    def unmark(self, first: str, second: str) -> None:
+        with self._database.write() as sql:
+            if not marks.delete_mark(sql, str(first), str(second)):
+                raise InputError(f"There is no mark on {first} and {second}.")
+
+    def marks(self) -> list[Mark]:
+        with self._database.read() as sql:
+            return marks.read_marks(sql)
+
+    def report(self) -> str:
+        """One self-contained HTML page about the archive and its clusters."""
+        from dupsearch.report.page import render_report
+
+        with self._database.read() as sql:
+            return render_report(sql, self._database.folder.resolve().name)
+
+    def backup(self, folder: str | os.PathLike[str]) -> None:
+        """Copy the archive, while it is in use, into a new index folder."""
+        self._database.copy_to(Path(folder))
+
+    def info(self) -> Info:
+        with self._database.read() as sql:
+            distinct, last, file = text_counts(sql).live, clusters.last_run(sql), self._finder.file
+            notes = [*device_notes(self._matcher), *script_notes(sql, self._matcher)]
+            if distinct > file.exact_limit and file.open(file.record(sql)) is None:
+                notes.append(f"{file.path} is missing or damaged. The next index, query or cluster rebuilds it.")
+            return Info(
+                index=str(self._database.folder),
+                format=schema.FORMAT,
+                questions=count_rows(sql, schema.questions),
+                distinct_texts=distinct,
+                clusters=last.clusters if last else 0,
+                marks=count_rows(sql, schema.marks),
+                last_run=last.finished if last else None,
+                size_bytes=sum(path.stat().st_size for path in (self._database.path, file.path) if path.exists()),
+                model=self._matcher.model.name,
+                device=self._matcher.device,
+                search="approximate" if distinct > file.exact_limit else "exact",
+                notes=tuple(notes),
+            )
+
+    def _finish_write(self, deleted: bool) -> None:
+        self._finder.file.refresh(self._progress)
+        if deleted:
+            self._database.flush_log()
+
+
+def _as_question(item: Addable, row: int) -> Question | Skipped:
+    match item:
+        case Skipped():
+            return item
+        case Question(question=str(), id=str() | None):
+            return item if item.row else replace(item, row=row)
+        case str():
+            return Question(item, row=row)
+        case (str() | int() as question_id, str() as text):
+            return Question(text, str(question_id), row=row)
+    raise InputError(f"Item {row} is not a text, an (id, text) pair, or a Question with a text id: {repr(item)[:80]}")
+
+
+def _check_threshold(threshold: float) -> None:
+    if not 0 < threshold <= 1:
+        raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")

@@ -1,0 +1,58 @@
+"""The `dupsearch` command, and how it ends."""
+
+import gc
+import os
+import sys
+from typing import Any
+
+import click
+
+from dupsearch import __version__
+from dupsearch.cli.archive_commands import backup, index, info, remove
+from dupsearch.cli.cluster_commands import changes, cluster, explain, report
+from dupsearch.cli.mark_commands import mark
+from dupsearch.cli.match_commands import query, score
+from dupsearch.cli.terminal import note
+from dupsearch.errors import DupsearchError, StorageError
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """An expected failure is one line and an exit code."""
+        try:
+            return super().invoke(ctx)
+        except DupsearchError as error:
+            note(f"Error: {error}")
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            note("Interrupted. Finished work is saved: run the command again to carry on.")
+            ctx.exit(_INTERRUPTED)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
+            if isinstance(error, BrokenPipeError):
+                ctx.exit(0)
+            note(f"Error: {error}")
+            ctx.exit(StorageError.exit_code)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[index, query, score, cluster, explain, changes, mark, report, remove, backup, info],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Find duplicate questions.
+
+    \b
+    Start with:
+      dupsearch index questions.csv
+      dupsearch query "forgot my password"
+      dupsearch cluster -o clusters.csv
+    """
+    gc.freeze()  # spares the collector a walk over every imported module, most of all at exit

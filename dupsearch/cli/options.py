@@ -1,0 +1,103 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dupsearch.archive import DEFAULT_INDEX, Archive
+from dupsearch.cli.output import FORMATS, Output, open_output
+from dupsearch.cli.terminal import progress_bar
+from dupsearch.store.database import FILE_NAME
+
+Command = Callable[..., Any]
+
+_PATH = click.Path(path_type=Path)
+_SHARED = {
+    "index": click.option(
+        "--index",
+        type=_PATH,
+        metavar="DIR",
+        default=DEFAULT_INDEX,
+        envvar="DUPSEARCH_INDEX",
+        help=f"The index folder.  [default: $DUPSEARCH_INDEX or {DEFAULT_INDEX}]",
+    ),
+    "model": click.option(
+        "--model", type=_PATH, metavar="DIR", help="A model folder.  [default: the index's, or the bundled one]"
+    ),
+    "device": click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda"]),
+        default="auto",
+        show_default=True,
+        help="Where the models run.",
+    ),
+    "format": click.option("--format", type=click.Choice(sorted(FORMATS.values())), help="How to write the result."),
+    "output": click.option(
+        "-o", "--output", type=_PATH, metavar="FILE", help="Write to FILE, in the format of its extension."
+    ),
+}
+
+threshold_option = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.5,
+    show_default=True,
+    metavar="P",
+    help="The probability from which a pair is a duplicate.",
+)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The file's encoding, such as cp1250.  [default: detected]"
+)
+
+
+@dataclass(frozen=True)
+class Shared:
+    index: Path = Path(DEFAULT_INDEX)
+    model: Path | None = None
+    device: str = "auto"
+    format: str | None = None
+    output: Path | None = None
+
+    @property
+    def wants_rows(self) -> bool:
+        return bool(self.format or self.output)
+
+    def archive(self, create: bool = False) -> Archive:
+        archive = Archive.open(self.index, model=self.model, device=self.device, create=create, progress=progress_bar)
+        return click.get_current_context().with_resource(archive)
+
+    def out(self, inputs: Iterable[str] = ()) -> AbstractContextManager[Output]:
+        return open_output(self.output, self.format, [*inputs, self.index / FILE_NAME])
+
+
+def shared(*names: str) -> Callable[[Command], Command]:
+    """Add the named shared options, or all of them. The command gets them as its first argument."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_shared(**values: Any) -> Any:
+            given = {field.name: values.pop(field.name) for field in fields(Shared) if field.name in values}
+            return command(Shared(**given), **values)
+
+        for name in reversed(names or list(_SHARED)):
+            _SHARED[name](with_shared)
+        return with_shared
+
+    return decorate
+
+
+def column_options(command: Command) -> Command:
+    command = encoding_option(command)
+    command = click.option(
+        "--no-body", "bodies", flag_value=False, default=True, help="Ignore a body or description column."
+    )(command)
+    for kind in ("text", "id"):
+        command = click.option(
+            f"--{kind}-column", metavar="NAME", help=f"The {kind} column.  [default: found by name]"
+        )(command)
+    return command

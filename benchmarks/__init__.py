@@ -1,0 +1,1 @@
+"""dupsearch beside its peers. Run each from the repository root with `python -m benchmarks.NAME`."""

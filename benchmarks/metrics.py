@@ -1,0 +1,42 @@
+"""Measures of pairs and of clusters."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from dupsearch import Archive
+from dupsearch.arrays import Flags, Floats, Ints
+
+
+def auc(labels: Flags, scores: Floats) -> float:
+    negatives, positives = np.sort(scores[~labels]), scores[labels]
+    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    return float(below.mean() / 2 / len(negatives))
+
+
+def f1(labels: Flags, found: Flags) -> float:
+    return float(2 * (labels & found).sum() / max(1, labels.sum() + found.sum()))
+
+
+def pairs_within(groups: Iterable[Hashable]) -> int:
+    return sum(size * (size - 1) // 2 for size in Counter(groups).values())
+
+
+def components(size: int, pairs: Ints) -> Ints:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first, second = pairs.reshape(-1, 2).astype(np.int64).T
+    return connected_components(coo_array((np.ones(len(first)), (first, second)), shape=(size, size)), directed=False)[
+        1
+    ]
+
+
+def cluster_labels(archive: Archive, size: int) -> Ints:
+    """For questions with the ids 0 to `size`: the lowest id in each one's cluster, or its own."""
+    labels = np.arange(size)
+    for cluster in archive.clusters():
+        members = [int(member.id) for member in cluster.members]
+        labels[members] = min(members)
+    return labels

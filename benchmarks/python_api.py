@@ -1,0 +1,34 @@
+"""Times the Python API in a warm process, for `benchmarks.speed`. Arguments: QUESTIONS INDEX."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from dupsearch import Archive
+from training.datasets import read_rows
+
+
+def main(questions: Path, index: Path) -> None:
+    rows, seconds = read_rows(questions), {}
+    texts = [row["question"].rpartition(" ")[0] or "?" for row in rows[:300]]  # cut short, so none is in the archive
+    with Archive.open(index) as archive:
+        each = []
+        for text in texts[:100]:
+            start = time.perf_counter()
+            archive.query(text)
+            each.append(time.perf_counter() - start)
+        seconds["query"] = median(each)
+        start = time.perf_counter()
+        list(archive.query_many(texts))
+        seconds["query_many"] = (time.perf_counter() - start) / len(texts)
+    with Archive.open(index.with_suffix(".api")) as archive:
+        start = time.perf_counter()
+        added = archive.add((row["id"], row["question"]) for row in rows[:2000]).added
+        seconds["add"] = (time.perf_counter() - start) / added
+    print(json.dumps(seconds))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

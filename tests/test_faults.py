@@ -1,0 +1,142 @@
+import os
+import random
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from conftest import EXAMPLES, chores, groups
+from sqlalchemy import event
+
+from benchmarks.kills import COMMANDS, Trial, small_steps
+from dupsearch import Archive, BusyError, StorageError, files
+from dupsearch.store import database
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
+INDEX = Path("indexes/default")
+
+
+@posix
+def test_a_killed_command_loses_nothing_and_redoes_nothing(tmp_path):
+    chance = random.Random(0)
+    with small_steps():
+        trial = Trial(tmp_path)
+        outcomes = [
+            trial.kill(command, chance, how)
+            for command in COMMANDS
+            for how in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL)
+        ]
+    assert set(outcomes) <= {"nothing committed", "part committed", "all committed"}
+
+
+def test_a_full_disk_keeps_what_was_committed(example):
+    engine = example._database._engine
+    engine.dispose()
+
+    def no_more_pages(connection, record):
+        connection.execute("PRAGMA max_page_count=1")
+
+    event.listen(engine, "connect", no_more_pages)
+    with pytest.raises(StorageError, match="disk is full"):
+        example.add(chores(300), id_prefix="new-")
+    with Archive.open() as freed:
+        assert len(freed) == 30
+        assert freed.add(chores(300), id_prefix="new-").added == 300
+
+
+def test_a_full_disk_under_the_faiss_file_leaves_a_working_archive(archive, approximate, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.os, "fsync", full)
+        with pytest.raises(StorageError, match="No space left"):
+            archive.add(chores(100))
+        assert archive.query("How do I sell my piano?")[0].id == "36"
+    assert not list(INDEX.glob("*.part"))
+    assert archive.add(chores(100)).unchanged == 100
+    assert archive.info().notes == ()
+
+
+def test_a_moved_index_with_an_odd_path_works(archive, approximate):
+    archive.add(chores(100))
+    archive.close()
+    with Archive.open(shutil.move(INDEX, "índice 問題 100% #1")) as moved:
+        assert moved.info().notes == ()
+        assert moved.query("How do I sell my piano?")[0].id == "36"
+
+
+@posix
+def test_a_read_only_index_answers_queries_and_refuses_writes(example):
+    example.close()
+    powerless = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
+    if powerless and not shutil.which("setpriv"):
+        pytest.skip("root ignores permissions, and setpriv is missing")
+    for path in (*INDEX.iterdir(), INDEX):
+        path.chmod(0o555)
+    query, remove = (
+        subprocess.run(
+            [*powerless, sys.executable, "-m", "dupsearch", *words], capture_output=True, text=True, check=False
+        )
+        for words in (["query", "why is the sky blue"], ["remove", "1"])
+    )
+    INDEX.chmod(0o755)
+    assert "What makes the sky blue?" in query.stdout
+    assert (remove.returncode, remove.stderr.count("\n")) == (5, 1)
+    assert "Cannot write the index" in remove.stderr
+
+
+def test_queries_during_writes_see_whole_commits(archive, approximate):
+    archive.add(chores(100))
+    versions = [dict.fromkeys(("x", "y"), text) for text in ("Why is the sky blue?", "Why is the sky so blue?")]
+    archive.add(versions[0])
+    with Archive.open() as writer, ThreadPoolExecutor() as pool:
+        writing = pool.submit(lambda: [writer.add(versions[turn % 2]) for turn in range(80)])
+        seen = [archive.query("What makes the sky blue?")]
+        while not writing.done():
+            seen.append(archive.query("What makes the sky blue?"))
+        writing.result()
+    assert all({match.id: match.question for match in matches} in versions for matches in seen)
+
+
+def test_two_writers_take_turns():
+    def write(prefix):
+        with Archive.open() as archive:
+            return sum(archive.add([row], id_prefix=prefix).added for row in chores(15).items())
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(write, "ab")) == [15, 15]
+    with Archive.open() as archive:
+        assert (archive.info().questions, archive.info().distinct_texts) == (30, 15)
+
+
+def test_a_writer_that_waits_too_long_is_refused(example, monkeypatch):
+    monkeypatch.setattr(database, "WRITE_PATIENCE", 0.05)
+    with (
+        example._database.write(),
+        Archive.open() as other,
+        pytest.raises(BusyError, match="Another process is writing"),
+    ):
+        other.remove("1")
+
+
+def test_the_documented_backup_and_restore(example, cli):
+    example.mark("29", "30", duplicate=True)
+    example.cluster()
+    page = (EXAMPLES.parent / "docs" / "operations.md").read_text()
+    backup, restore = (shlex.split(line) for line in re.findall(r"^dupsearch (backup .*)$", page, re.M))
+    before = groups(example), example.marks()
+    with example._database.write():  # a writer is at work, and the last commits are still in the log
+        cli(*backup)
+    example.close()
+    shutil.move(INDEX, "broken")
+    cli(*restore)
+    with Archive.open(create=False) as restored:
+        assert (groups(restored), restored.marks()) == before
+        assert restored.cluster().scored == 0
+    assert "already" in cli(*backup, code=2).stderr

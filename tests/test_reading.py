@@ -143,7 +143,7 @@ def test_a_quora_pairs_file_is_an_archive_too(name):
     rows = [["0", "1", "2", '"Why, though?', "n/a", "0"], ["1", "3", "1", 'Is it 5"', '"Why, though?', "1"]]
     content = delimited(rows, header, delimiter="," if name == "kaggle.csv" else "\t")
     if name == "glue.tsv":
-        content = "\n".join(map("\t".join, [header, *rows, ["2", "4"]]))
+        content = "\n".join(map("\t".join, [header, *rows, ["2", "4"], []]))
     assert pairs(name, content) == [("1", '"Why, though?'), ("2", "n/a"), ("3", 'Is it 5"')]
     assert [isinstance(item, Skipped) for item in read_pairs(name)[1]] == [False, False, True][
         : 2 + (name == "glue.tsv")
@@ -179,6 +179,8 @@ REFUSED = {
     "unknown.csv": (lambda: "key,problem\n1,Why?\n", "Its columns are: key, problem"),
     "twice.csv": (lambda: "id,Question,question\n1,a,b\n", "2 columns named 'question'"),
     "cut.csv": (lambda: 'id,question\n1,Why?\n2,"How do', "line 3 opens a quote"),
+    "stump.csv": (lambda: "id,question,votes\n1,Why?,3\n2,How do I canc", "cut off: line 3"),
+    "mixed.csv": (lambda: "question\nWhat is a café crème?\n".encode() + b"It\x92s what?", "not all utf-8"),
     "cut.json": (lambda: '[{"title": "Why?"},\n{"title": "How', "line 2 is not valid JSON"),
     "unclosed.json": (lambda: '[{"title": "Why?"},', "not valid JSON"),
     "bad.jsonl": (lambda: '{"title": "Why?"}\n{oops}\n{"title": "How?"}\n', "line 2 is not valid JSON"),
@@ -220,3 +222,72 @@ def test_json_values_may_straddle_the_readers_blocks():
 def test_any_text_survives_a_csv_file(texts, delimiter):
     rows = [(str(number), text) for number, text in enumerate(texts)]
     assert pairs("any.csv", delimited(rows, delimiter=delimiter)) == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Why is it so?\nIs it cheap, or not?\nShould I call, text, or email us?\n"),
+        ("a.txt", "Subject, verb and object order in German\nRed, or blue\n"),
+    ],
+)
+def test_a_question_that_holds_a_column_name_is_no_header(name, content):
+    assert [text for _, text in pairs(name, content)] == content.splitlines()
+
+
+def test_a_data_row_that_holds_a_column_name_is_no_header():
+    with pytest.raises(InputError, match="Its columns are: id, type, problem"):
+        read("a.csv", "id,type,problem\n1,Bug,It crashes\n2,Question,Reset a password\n3,Bug,It hangs\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Summary\nquestion,votes\n'=' or '=='?,3\n"),
+        ("a.json", json.dumps({"title": "Export", "rows": [{"question": "'=' or '=='?"}]})),
+        ("a.xlsx", workbook([["Summary"], ["Total tickets"]], [["question", "votes"], ["'=' or '=='?", 3]])),
+        ("a.parquet", parquet([{"question": b"'=' or '=='?"}])),
+    ],
+    ids=["title", "wrapper", "cover sheet", "bytes"],
+)
+def test_the_table_is_found_and_its_text_left_alone(name, content):
+    assert pairs(name, content) == [(None, "'=' or '=='?")]
+
+
+def test_a_stray_quote_in_a_tsv_swallows_no_rows():
+    assert len(pairs("a.tsv", 'id\tquestion\n1\t"Hello\n2\tWhy?\n3\tIs it 15"\n')) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Voilà, à la carte é bom", "cp1252"),
+        ("It’s £5 – why?", "cp1252"),
+        ("Как сбросить пароль от почты?", "cp1251"),
+        ("😀😡 ©®™ → ∑∞ ???", "utf-8"),
+    ],
+)
+def test_encodings_are_told_apart(text, encoding):
+    assert pairs("a.txt", text.encode(encoding)) == [(None, text)]
+
+
+def test_metadata_from_parquet_is_valid_json(archive):
+    columns = {"title": ["Why?"], "votes": [float("nan")], "made": pyarrow.array([1_000_000_001], "timestamp[ns]")}
+    pyarrow.parquet.write_table(pyarrow.table(columns), "a.parquet")
+    archive.add(read_questions("a.parquet"))
+    assert archive.query("Why?")[0].metadata == {"votes": None, "made": "1970-01-01 00:00:01"}
+
+
+def test_two_files_without_ids_keep_their_own_questions(cli):
+    for name, url in (("a.csv", "/a"), ("b.csv", "/b"), ("a.csv", "/moved"), ("b.csv", "/b")):
+        Path(name).write_text(f"question,url\nWhy is the sky blue?,{url}\n")
+        cli("index", name)
+    assert cli.json("index", "a.csv", "b.csv", "--sync")["unchanged"] == 2
+    assert {match["metadata"]["url"] for match in cli.json("query", "Why is the sky blue?")} == {"/moved", "/b"}
+
+
+def test_a_sync_removes_a_post_that_was_deleted(archive):
+    rows = "".join(f'<row Id="{row}" PostTypeId="1" Title="Why {row}?" />' for row in range(3))
+    archive.add(read("Posts.xml", f"<posts>{rows}</posts>"))
+    deleted = rows.replace('Id="2"', 'Id="2" DeletionDate="2024-01-01"')
+    assert archive.add(read("Posts.xml", f"<posts>{deleted}</posts>"), sync=True).removed == 1

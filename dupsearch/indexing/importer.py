@@ -1,5 +1,6 @@
 """Compares a staged input with the archive, refuses a likely mistake, and commits the rest in batches."""
 
+import os
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -46,8 +47,13 @@ class Importer:
     progress: Progress
 
     def run(self, items: Iterable[Question | Skipped], id_prefix: str, sync: bool, force: bool) -> IndexSummary:
+        def find_stored(ids: list[str]) -> dict[str, StoredQuestion]:
+            """A sync's input is the whole collection, whatever its file is called this time."""
+            with self.database.read() as sql:
+                return {} if sync else find_questions(sql, ids)
+
         try:
-            with closing(Staging(id_prefix)) as staging:
+            with closing(Staging(id_prefix, find_stored)) as staging:
                 with self.progress("Reading", None) as advance:
                     staging.take(items, advance)
                 plan = self._plan(staging)
@@ -110,7 +116,7 @@ class Importer:
                 if found.startswith(id_prefix) and not found.startswith(others)
             ]
         skipped = {row.id for row in staging.skipped}
-        absent = [found for found in ours if found not in skipped and not staging.holds(found)]
+        absent = [found for found in ours if found not in skipped and not staging.find(found)]
         if 2 * len(absent) > len(ours) and not force:
             raise InputError(
                 f"This sync would remove {len(absent):,} of {len(ours):,} questions. "
@@ -148,7 +154,9 @@ class Importer:
             put_questions(
                 sql,
                 [
-                    StoredQuestion(row.id, ids[text], row.question, row.body, row.metadata)
+                    StoredQuestion(
+                        row.id, ids[text], row.question, row.body, row.metadata, os.path.basename(row.source)
+                    )
                     for row, text in zip(batch, texts, strict=True)
                 ],
             )

@@ -1,10 +1,11 @@
 """Holds a whole input on disk while it is checked, so that a bad input changes nothing."""
 
 import hashlib
+import os
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from dupsearch import limits
@@ -13,7 +14,7 @@ from dupsearch.errors import InputError
 from dupsearch.normalise import body_opening, is_blank
 from dupsearch.progress import Advance
 from dupsearch.results import Question, Skipped
-from dupsearch.store.questions import encode_metadata
+from dupsearch.store.questions import StoredQuestion, encode_metadata
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -28,10 +29,10 @@ class Staged(NamedTuple):
 
 
 class Staging:
-    def __init__(self, id_prefix: str) -> None:
+    def __init__(self, id_prefix: str, find_stored: Callable[[list[str]], Mapping[str, StoredQuestion]]) -> None:
         self._sql = sqlite3.connect("")  # a temporary file that SQLite deletes, even after a crash
         self._sql.execute("CREATE TABLE staged (id TEXT PRIMARY KEY, question, body, metadata, source, row)")
-        self._id_prefix = id_prefix
+        self._id_prefix, self._find_stored = id_prefix, find_stored
         self._repeats: Counter[int] = Counter()
         self.skipped: list[Skipped] = []
         self.size = 0
@@ -41,27 +42,29 @@ class Staging:
 
     def take(self, items: Iterable[Question | Skipped], advance: Advance) -> None:
         for batch in batched(items, 256):
-            for item in batch:
-                if isinstance(item, Skipped):
-                    self._skip(item, item.reason)
-                else:
-                    self._take(item)
+            rows = [row for row in map(self._check, batch) if row]
+            made = {place: self._lasting_id(row) for place, row in enumerate(rows) if not row.id}
+            stored = self._find_stored(list(made.values())) if made else {}
+            for place, row in enumerate(rows):
+                self._insert(self._with_made_id(row, made[place], stored) if place in made else row)
             advance(len(batch))
+        self.skipped.sort(key=lambda row: (row.source, row.row))
 
     def rows(self) -> Iterator[Staged]:
         return map(Staged._make, self._sql.execute("SELECT * FROM staged ORDER BY rowid"))
 
-    def holds(self, question_id: str) -> bool:
-        return self._sql.execute("SELECT 1 FROM staged WHERE id = ?", (question_id,)).fetchone() is not None
+    def find(self, question_id: str) -> Staged | None:
+        row = self._sql.execute("SELECT * FROM staged WHERE id = ?", (question_id,)).fetchone()
+        return Staged(*row) if row else None
 
-    def _skip(self, item: Question | Skipped, reason: str) -> None:
+    def _check(self, item: Question | Skipped) -> Staged | None:
         question_id = _clean(item.id or "")
-        self.skipped.append(
-            Skipped(item.source, item.row, reason, self._id_prefix + question_id if question_id else None)
-        )
-
-    def _take(self, item: Question) -> None:
-        text, question_id, metadata = _clean(item.question), _clean(item.id or ""), encode_metadata(item.metadata)
+        question_id = question_id and self._id_prefix + question_id
+        if isinstance(item, Skipped) or is_blank(item.question):
+            reason = item.reason if isinstance(item, Skipped) else "its question is empty"
+            self.skipped.append(Skipped(item.source, item.row, reason, question_id or None))
+            return None
+        text, metadata = _clean(item.question), encode_metadata(item.metadata)
         for what, value, limit in (
             ("a question", text, limits.FIELD_CHARACTERS),
             ("an id", question_id, limits.ID_CHARACTERS),
@@ -69,34 +72,37 @@ class Staging:
         ):
             if len(value) > limit:
                 raise InputError(f"{item.source} row {item.row} has {what} past the limit of {limit:,} characters.")
-        if is_blank(text):
-            self._skip(item, "its question is empty")
-            return
-        body = item.body and body_opening(item.body)
-        question_id = self._id_prefix + (question_id or self._lasting_id(text + body, item.source))
-        row = Staged(question_id, text, body, metadata, _clean(item.source), item.row)
-        try:
-            self._sql.execute("INSERT INTO staged VALUES (?, ?, ?, ?, ?, ?)", row)
-            self.size += 1
-        except sqlite3.IntegrityError:
-            first = Staged(*self._sql.execute("SELECT * FROM staged WHERE id = ?", (row.id,)).fetchone())
-            if first.question != text:
-                advice = (
-                    "Correct one, or name another --id-column."
-                    if first.source == row.source
-                    else "Index each file with its own --id-prefix."
-                )
-                raise InputError(
-                    f"The id {row.id} has two texts, in {first.source} row {first.row} "
-                    f"and {row.source} row {row.row}. {advice}"
-                ) from None
-            self._skip(item, "it repeats an earlier row")
+        return Staged(question_id, text, item.body and body_opening(item.body), metadata, _clean(item.source), item.row)
 
-    def _lasting_id(self, text: str, source: str) -> str:
+    def _insert(self, row: Staged) -> None:
+        if self._sql.execute("INSERT OR IGNORE INTO staged VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
+            self.size += 1
+        elif (first := self.find(row.id)) and first.question != row.question:
+            one_file = first.source == row.source
+            raise InputError(
+                f"The id {row.id} has two texts, in {first.source} row {first.row} and {row.source} row {row.row}. "
+                + ("Correct one, or name another --id-column." if one_file else "Give each file its own --id-prefix.")
+            )
+        else:
+            self.skipped.append(Skipped(row.source, row.row, "it repeats an earlier row", row.id))
+
+    def _lasting_id(self, row: Staged) -> str:
         """A hash of the text, so it survives reordering. A text that recurs in one file gets -2, -3 and so on."""
-        digest = hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
-        self._repeats[key := hash((digest, source))] += 1
-        return f"q{digest}" if self._repeats[key] == 1 else f"q{digest}-{self._repeats[key]}"
+        made = f"{self._id_prefix}q{_digest(row.question, 8)}"
+        self._repeats[key := hash((made, row.source))] += 1
+        return made if self._repeats[key] == 1 else f"{made}-{self._repeats[key]}"
+
+    def _with_made_id(self, row: Staged, made: str, stored: Mapping[str, StoredQuestion]) -> Staged:
+        """Where another file has the same text with other details, this row is another question."""
+        holder, name = self.find(made) or stored.get(made), os.path.basename(row.source)
+        elsewhere = holder if isinstance(holder, Staged) or (holder and holder.source != name) else None
+        if elsewhere and (elsewhere.body, elsewhere.metadata) != (row.body, row.metadata):
+            made = f"{made}-{_digest(name, 3)}"
+        return row._replace(id=made)
+
+
+def _digest(text: str, size: int) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
 
 
 def _clean(text: str) -> str:

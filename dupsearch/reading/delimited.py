@@ -8,7 +8,7 @@ from itertools import chain, islice
 from dupsearch import limits
 from dupsearch.errors import InputError
 from dupsearch.reading.table import HEADER_ROWS, TEXT_NAMES, Table, find_header, is_column_name, table_from_grid
-from dupsearch.spreadsheet_text import unescape_cell
+from dupsearch.spreadsheet_text import is_own_output, unescape_cell
 
 _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
@@ -23,7 +23,10 @@ def read_delimited(name: str, lines: Iterator[str], names: Collection[str], plai
     rest = chain(head[place + 1 :], lines)
     if plain and delimiter == _ONE_COLUMN:
         return table_from_grid(name, header, ((number, [line]) for number, line in enumerate(rest, place + 2)))
-    return table_from_grid(name, header, _records(name, rest, place + 2, delimiter, len(header)))
+    records = _records(name, rest, place + 2, delimiter, len(header))
+    if is_own_output(header):
+        records = ((number, list(map(unescape_cell, cells))) for number, cells in records)
+    return table_from_grid(name, header, records)
 
 
 def _find_layout(name: str, head: list[str], names: Collection[str], plain: bool) -> tuple[int, str]:
@@ -31,10 +34,13 @@ def _find_layout(name: str, head: list[str], names: Collection[str], plain: bool
     first = next((place for place, line in enumerate(head) if line.strip()), None)
     if first is None:
         raise InputError(f"{name} is empty.")
-    readings = [(place, delimiter) for place in range(len(head)) for delimiter in (_ONE_COLUMN, *_DELIMITERS)]
-    found = find_header([_split(head[place], delimiter) for place, delimiter in readings], names)
-    if found is not None and not (plain and (readings[found][0] > first or "?" in head[first])):
-        return readings[found]
+    layouts = []
+    for delimiter in (_ONE_COLUMN, *("\t" if plain else _DELIMITERS)):
+        rows = [_split(line, delimiter) for line in head]
+        if (place := find_header(rows, names)) is not None and not (plain and place > first):
+            layouts.append((len(rows[place]), place, delimiter))
+    if layouts:
+        return max(layouts, key=lambda layout: layout[0])[1:]
     if plain:
         return -1, _ONE_COLUMN
     for delimiter in _DELIMITERS:
@@ -65,7 +71,7 @@ def _records(
     while True:
         try:
             cells = next(reader)
-            literal = len(taken) > 1 and delimiter == "\t" and _stands_alone(taken[0], width)
+            literal = len(taken) > 1 and delimiter == "\t" and _stands_alone(taken, width)
         except StopIteration:
             return
         except csv.Error as error:
@@ -82,11 +88,14 @@ def _records(
             returned.extendleft(reversed(taken[1:]))
             del taken[1:]
             reader = csv.reader(feed(), reader.dialect)
-        yield number, [unescape_cell(cell) for cell in cells] if "'" in taken[0] or len(taken) > 1 else cells
+        if len(cells) < width and not taken[-1].endswith("\n") and any(map(str.strip, cells)):
+            raise InputError(f"{name} is cut off: line {number} ends after {len(cells)} of {width} fields.")
+        yield number, cells
         number += len(taken)
         taken.clear()
 
 
-def _stands_alone(line: str, width: int) -> bool:
-    cells = line.split("\t")
-    return len(cells) == width and not cells[-1].startswith('"')
+def _stands_alone(lines: list[str], width: int) -> bool:
+    """Whether the first of a record's lines is a whole row, whose stray quote swallowed the others."""
+    first, second = (line.split("\t") for line in lines[:2])
+    return len(first) == width and ((len(second) == width and second[0].isdigit()) or not first[-1].startswith('"'))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -11,7 +11,6 @@ from dupsearch.errors import InputError
 from dupsearch.reading.table import ID_NAMES, TEXT_NAMES, Row, Table, name_key
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
-_ROW_KEYS = {name_key(name) for name in (*TEXT_NAMES, *ID_NAMES)}
 
 
 def read_json(name: str, text: IO[str]) -> Table:
@@ -53,12 +52,19 @@ def _values(name: str, text: IO[str]) -> Iterator[Any]:
 def _unwrap(values: Iterator[Any]) -> Iterator[Any]:
     """An API's answer, such as {"tickets": [...], "count": 2}, stands for its list."""
     for value in values:
-        if isinstance(value, dict) and _ROW_KEYS.isdisjoint(map(name_key, value)):
+        if isinstance(value, dict) and not _has_key(value, ID_NAMES):
             lists = [item for item in value.values() if isinstance(item, list)]
-            if len(lists) == 1 and (len(value) == 1 or all(isinstance(item, dict) for item in lists[0][:1] or [None])):
-                yield from lists[0]
-                continue
+            if len(lists) == 1:
+                first = next(iter(lists[0]), None)
+                rows = isinstance(first, dict) and (_has_key(first, TEXT_NAMES) or not _has_key(value, TEXT_NAMES))
+                if rows or len(value) == 1:
+                    yield from lists[0]
+                    continue
         yield value
+
+
+def _has_key(value: dict[str, Any], names: Sequence[str]) -> bool:
+    return not set(map(name_key, value)).isdisjoint(map(name_key, names))
 
 
 def _row(name: str, number: int, value: Any) -> Row:

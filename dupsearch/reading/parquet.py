@@ -16,10 +16,12 @@ def read_parquet(name: str, file: IO[bytes]) -> Table:
         return InputError(f"{name} is not a readable Parquet file: {error}")
 
     def rows() -> Iterator[Row]:
-        records = (record for batch in parquet.iter_batches(256) for record in batch.to_pylist())
+        records = (
+            record for batch in parquet.iter_batches(256) for record in batch.cast(schema, safe=False).to_pylist()
+        )
         try:
             yield from (Row(number, record) for number, record in enumerate(records, 1))
-        except pyarrow.ArrowException as error:
+        except (pyarrow.ArrowException, ValueError, OverflowError) as error:
             raise unreadable(error) from None
 
     size = file.seek(0, 2)
@@ -30,4 +32,10 @@ def read_parquet(name: str, file: IO[bytes]) -> Table:
     check_expansion(
         name, size, sum(parquet.metadata.row_group(group).total_byte_size for group in range(parquet.num_row_groups))
     )
-    return Table(name, parquet.schema_arrow.names, rows())
+    schema = pyarrow.schema(map(_in_microseconds, parquet.schema_arrow))
+    return Table(name, schema.names, rows())
+
+
+def _in_microseconds(field: pyarrow.Field) -> pyarrow.Field:
+    """Python's datetime cannot hold the nanoseconds that pandas writes."""
+    return field.with_type(pyarrow.timestamp("us", field.type.tz)) if pyarrow.types.is_timestamp(field.type) else field

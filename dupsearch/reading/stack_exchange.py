@@ -34,6 +34,8 @@ def _questions(name: str, text: IO[str]) -> Iterator[Row]:
             refuse(f"is nested past the limit of {limits.NESTING} levels")
         if cells.pop("PostTypeId", None) == "1":
             cells["Body"] = html.unescape(_TAG.sub("", cells.get("Body", ""))).strip()
+            if "DeletionDate" in cells:
+                cells.pop("Id", None)  # a sync spares the id of a skipped row, and this one should go
             found.append(
                 Row(parser.CurrentLineNumber, cells, "it is a deleted post" if "DeletionDate" in cells else "")
             )

@@ -3,6 +3,8 @@
 import codecs
 import gzip
 import io
+import logging
+import re
 import shutil
 import sys
 import tempfile
@@ -13,9 +15,10 @@ from typing import IO
 from dupsearch import limits
 from dupsearch.errors import InputError
 
+_log = logging.getLogger(__name__)
 _BLOCK = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
-"""What people save, most likely first. Other code pages are too like these to tell apart, and need --encoding."""
+_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be", "utf_8"]
+_WHOLE_WORDS = re.compile(rb"[\xc0-\xff]{4}")  # Western text has single accented letters, and Cyrillic has runs
 
 
 @contextmanager
@@ -75,7 +78,16 @@ def _guess_encoding(file: IO[bytes], name: str) -> str:
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     if b"\0" in sample[:100]:
         sample = sample[: len(sample) // 4 * 4] or sample  # a wide line end is cut in two by readline
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    if not (best := next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())):
+    plausible = _WIDE if b"\0" in sample else ["utf_8", "cp1251" if _WHOLE_WORDS.search(sample) else "cp1252"]
+    mess = 1.0 if "cp1252" in plausible else 0.2
+    matches = from_bytes(sample, cp_isolation=plausible, threshold=mess, preemptive_behaviour=False)
+    found = next((known for known in plausible for match in matches if known in match.could_be_from_charset), None)
+    text = sample.decode(errors="replace")
+    if found is None and b"\0" in sample:
         raise InputError(f"{name} is not text in a known encoding. If it is text, name its encoding with --encoding.")
-    return min(best.could_be_from_charset, key=lambda found: [*_ENCODINGS, found].index(found))
+    # UTF-8 with a few bad bytes is read as UTF-8, and refused there. A code page would garble all the rest.
+    if found is None or (found.startswith("cp") and len(sample) - len(text) >= text.count("\ufffd")):
+        return "utf_8"
+    if found.startswith("cp"):
+        _log.warning("Reading %r as %s. If that garbles it, name its encoding with --encoding.", name, found)
+    return found

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from dupsearch.errors import InputError
@@ -55,27 +56,41 @@ class Table:
         return column
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", name).casefold()
+
+
+_ID_KEYS = {name_key(name) for name in ID_NAMES}
 
 
 def cell_text(value: Any) -> str:
     """A spreadsheet's 12 stays 12."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode()
     if isinstance(value, float):
         return "" if value != value else str(int(value)) if value.is_integer() else str(value)
     return "" if value is None else str(value)
 
 
 def find_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> int | None:
-    """The first row that has one of `names`, unless it is a one-cell title such as "Summary" above a fuller header."""
-    wanted, ids = {name_key(name) for name in names}, {name_key(name) for name in ID_NAMES}
-    keys = [{name_key(cell) for cell in row} - {""} for row in rows]
-    found = [place for place, row in enumerate(keys) if row & wanted]
-    if found and len(keys[found[0]]) == 1:
-        return next((place for place in found if keys[place] & ids), found[0])
-    return found[0] if found else None
+    """The first row that has one of `names`, so long as it and the title rows above it do not look like data."""
+    wanted = {name_key(name) for name in names}
+    lone, top = None, True
+    for place, row in enumerate(rows):
+        cells = [cell.strip() for cell in row if cell.strip()]
+        asks = any(cell.endswith("?") and len(cell.split()) > 2 for cell in cells)
+        known = {name_key(cell) for cell in cells}
+        if known & wanted and (known & _ID_KEYS or not asks) and (top or not any(map(str.isdigit, cells))):
+            if len(cells) > 1 and (lone is None or all(len(below) >= len(cells) for below in rows[place + 1 :][:1])):
+                return place
+            lone = place if lone is None else lone  # a header, or a title such as "Summary" above a fuller one
+        elif asks or (len(cells) > 1 and known & _ID_KEYS):
+            break
+        top = top and not cells
+    return lone
 
 
 def is_column_name(cell: str) -> bool:

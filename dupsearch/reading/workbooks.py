@@ -1,12 +1,13 @@
 """Excel workbooks. Every sheet that has a known header is a table."""
 
+import logging
 import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import chain, islice
 from typing import IO
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dupsearch import limits
 from dupsearch.errors import InputError
@@ -21,38 +22,45 @@ from dupsearch.reading.table import (
     table_from_grid,
 )
 
+_log = logging.getLogger(__name__)
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)([0-9]+)["'][^<>/]*>""")
 
 
-def read_workbook(name: str, file: IO[bytes], names: Collection[str]) -> Iterator[Table]:
+def read_workbook(name: str, file: IO[bytes], names: Collection[str]) -> list[Table]:
+    """Cover sheets and notes are passed over: only the sheets that look most like an export are read."""
     try:
         _check_size(name, file)
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
-        unnamed: list[Table] = []
-        named = 0
-        for title in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
-            if not sheet.height:
-                continue
-            grid = ((number, [cell_text(value) for value in row]) for number, row in enumerate(sheet.iter_rows(), 1))
-            head = list(islice(grid, HEADER_ROWS))
-            label = name if len(workbook.sheet_names) == 1 else f"{name} [{title}]"
-            if (place := find_header([row for _, row in head], names)) is not None:
-                named += 1
-                yield table_from_grid(label, head[place][1], chain(head[place + 1 :], grid))
-            elif filled := [(number, row) for number, row in head if any(row)]:
-                top = filled[0][1]
-                if len(top) == 1 and not is_column_name(top[0]):
-                    unnamed.append(table_from_grid(label, TEXT_NAMES[:1], chain(filled, grid)))
-                else:
-                    unnamed.append(table_from_grid(label, top, chain(filled[1:], grid)))
+        sheets = {title: workbook.get_sheet_by_name(title, load_merged_cells=False) for title in workbook.sheet_names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{name} is not a readable xlsx workbook: {error}.") from None
-    if not named:
-        if not unnamed:
-            raise InputError(f"{name} is empty.")
-        yield unnamed[0]
+    ranked = [
+        found
+        for title, sheet in sheets.items()
+        if sheet.height and (found := _read_sheet(f"{name} [{title}]" if len(sheets) > 1 else name, sheet, names))
+    ]
+    if not ranked:
+        raise InputError(f"{name} is empty.")
+    best = max(rank for rank, _ in ranked)
+    for rank, table in ranked:
+        if rank < best:
+            _log.warning("Passed over %r, which does not look like a table of questions.", table.name)
+    return [table for rank, table in ranked if rank == best]
+
+
+def _read_sheet(name: str, sheet: CalamineSheet, names: Collection[str]) -> tuple[int, Table] | None:
+    """The table, ranked: 0 without a known header, 1 where that has one cell, and 2 where it has more."""
+    rows = ((number, list(map(cell_text, row))) for number, row in enumerate(sheet.iter_rows(), 1))
+    grid = ((number, row) for number, row in rows if any(row))
+    if not (head := list(islice(grid, HEADER_ROWS))):
+        return None
+    place = find_header([row for _, row in head], names)
+    header = head[place or 0][1]
+    if place is None and len(header) == 1 and not is_column_name(header[0]):
+        return 0, table_from_grid(name, TEXT_NAMES[:1], chain(head, grid))
+    table = table_from_grid(name, header, chain(head[(place or 0) + 1 :], grid))
+    return 0 if place is None else min(2, len(table.columns)), table
 
 
 def _check_size(name: str, file: IO[bytes]) -> None:

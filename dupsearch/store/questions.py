@@ -18,10 +18,14 @@ class StoredQuestion(NamedTuple):
     question: str
     body: str
     metadata: str
+    source: str
 
 
 def encode_metadata(metadata: Mapping[str, Any]) -> str:
-    return json.dumps(dict(metadata), default=str) if metadata else "{}"
+    encoded = json.dumps(dict(metadata), default=str) if metadata else "{}"
+    if "NaN" in encoded or "Infinity" in encoded:  # JSON has neither
+        return json.dumps(json.loads(encoded, parse_constant=lambda name: None))
+    return encoded
 
 
 def count_rows(sql: Connection, table: Table) -> int:

@@ -32,6 +32,7 @@ questions = Table(
     Column("question", Text, nullable=False),
     Column("body", Text, nullable=False),
     Column("metadata", Text, nullable=False),
+    Column("source", Text, nullable=False),
 )
 
 neighbours = Table(

@@ -38,12 +38,17 @@ def test_evidence_leads_from_each_member_to_the_canonical_question(archive):
         assert member.id == archive.cluster_of("0").canonical_id
 
 
-def test_a_vague_question_does_not_chain_two_opposites(archive):
-    texts = [
-        "Cheap flights from London to Paris",
-        "Cheap flights from Paris to London",
-        "Cheap flights between London and Paris",
-    ]
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [
+            f"Cheap flights {way}"
+            for way in ("from London to Paris", "from Paris to London", "between London and Paris")
+        ],
+        [f"Who will win the {year} US presidential election?" for year in ("2016", "2020", "next")],
+    ],
+)
+def test_a_vague_question_does_not_chain_two_different_ones(archive, texts):
     assert min(score([(texts[0], texts[2]), (texts[1], texts[2])])) > 0.5
     archive.add(enumerate(texts))
     archive.cluster()
@@ -232,3 +237,11 @@ def test_an_interrupted_run_resumes(example, monkeypatch, full):
         example.cluster(full=full)
     assert example.cluster(full=full).scored == total - len(done)
     assert groups(example) == EXAMPLE_CLUSTERS
+
+
+def test_variants_that_the_encoder_cannot_tell_apart_do_not_crowd_out_a_match(archive):
+    faces = [chr(0x1F600 + place) for place in range(20)]
+    archive.add({f"a{face}": f"What does the {face} emoji mean?" for face in faces})
+    archive.add({f"b{face}": f"What is the meaning of the {face} emoji?" for face in faces})
+    archive.cluster()
+    assert groups(archive) == sets(*(f"a{face} b{face}" for face in faces))

@@ -45,6 +45,7 @@ DIFFERENT = {
         ("What is 2+3*4?", "What is 2*3+4?"),
         ("What is 2³?", "What is 23?"),
         ("What does == do?", "What does === do?"),
+        ("What does count-- do?", "What does count do?"),
         ("What is i++?", "What is ++i?"),
         ("Is AB+ blood rare?", "Is AB- blood rare?"),
         ("What is $5 worth?", "What is €5 worth?"),

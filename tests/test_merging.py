@@ -18,12 +18,12 @@ def merge(degrees, probabilities, crowding=0.0):
     vectors = to_vectors(np.stack([np.cos(angles), np.sin(angles)], axis=1))
     first, second = np.array(list(itertools.combinations(range(size), 2))).T
     cosine = cosines(vectors, vectors, first, second)
-    order = np.argsort(-cosine, kind="stable")[: (cosine >= 0.76).sum()]
+    order = np.argsort(-cosine, kind="stable")[: (cosine >= 0.75).sum()]
     merger = Merger(
         vectors,
         Nodes(np.arange(size), [], np.arange(size), [], [], []),
         Candidates(first[order], second[order], cosine[order], np.zeros(len(order), bool), np.full(size, crowding)),
-        Rules(0.5, 0.76),
+        Rules(0.5, 0.75),
         lambda a, b, advance: np.array(
             [probabilities.get(pair, 0.2) for pair in zip(a.tolist(), b.tolist(), strict=True)]
         ),

@@ -101,7 +101,7 @@ def main(models: Path, data: Path, output: Path, sample: int) -> None:
         scripts=["Latin"],
         related_cosine=0.5,
         rerank_cosine=0.63,
-        cluster_cosine=0.76,
+        cluster_cosine=0.75,
         digests=digests,
         stand_in={},
         blend={},

@@ -23,13 +23,12 @@ def column_ranks(sql: Connection, lowest: str | None, highest: str | None) -> di
     if column is None:
         return {}
     ranks: dict[str, float] = {}
-    keys: dict[str, str] = {}
+    names: dict[str, None] = {}
     wanted = name_key(column)
     for question in stream_questions(sql):
         for name, value in json.loads(question.metadata).items():
-            if name not in keys:
-                keys[name] = name_key(name)
-            if keys[name] == wanted and (text := cell_text(value).strip()):
+            names[name] = None
+            if name_key(name) == wanted and (text := cell_text(value).strip()):
                 if (number := _as_number(text)) is None:
                     raise InputError(
                         f"The {name} of question {question.id} is {text[:60]!r}, "
@@ -38,7 +37,7 @@ def column_ranks(sql: Connection, lowest: str | None, highest: str | None) -> di
                 ranks[question.id] = number if lowest else -number
     if not ranks:
         raise InputError(
-            f"No question has a value in the column {column!r}. The columns kept are: {', '.join(keys) or 'none'}."
+            f"No question has a value in the column {column!r}. The columns kept are: {', '.join(names) or 'none'}."
         )
     return ranks
 

@@ -12,7 +12,7 @@ from dupsearch.clustering.candidates import Candidates
 from dupsearch.clustering.groups import Groups, Link
 from dupsearch.clustering.nodes import Nodes
 from dupsearch.clustering.partition import Partition
-from dupsearch.clustering.rules import CROWD_MARGIN, LOOK_ALIKE, REFUTED, STRONG, Rules
+from dupsearch.clustering.rules import CROWD_MARGIN, LOOK_ALIKE, PATIENCE, REFUTED, STRONG, Rules
 from dupsearch.progress import Advance
 from dupsearch.store.pairs import pair_codes
 
@@ -29,6 +29,7 @@ class Merger:
         """The groups as they will be once the marks join them. A mark comes last, or it would blur a group's mean."""
         self._weak = np.empty(0, np.int64)
         """Candidates that passed, but wait for a second link between their two groups."""
+        self._failed = np.empty(0, np.int64)
 
     def run(self, advance: Advance) -> None:
         """`advance` counts candidates as they are settled."""
@@ -61,9 +62,11 @@ class Merger:
                 if not any(self._join(Link(leader, node, 1.0)) for leader in leaders):
                     leaders.append(node)
 
+    def _may_join(self, first: int, second: int) -> bool:
+        return self._ruled.may_unite(first, second) and self.groups.may_unite(first, second)
+
     def _join(self, link: Link) -> bool:
-        allowed = self._ruled.may_unite(link.first, link.second) and self.groups.may_unite(link.first, link.second)
-        if allowed:
+        if allowed := self._may_join(link.first, link.second):
             self._ruled.unite(link.first, link.second)
             self.groups.join(link)
         return allowed
@@ -86,6 +89,7 @@ class Merger:
         untried, left, right = untried[across], left[across], right[across]
         offers = np.unique(np.unique(np.stack([left, right], axis=1).ravel(), return_index=True)[1] // 2)
         cohesive = self._cohesive(left[offers], right[offers], self._candidates.cosines[untried[offers]])
+        cohesive &= self._allowed(left[offers], right[offers])
         refused = pair_codes(left[offers[~cohesive]], right[offers[~cohesive]])
         still_open = ~np.isin(pair_codes(left, right), refused)
         offers = offers[cohesive]
@@ -94,6 +98,12 @@ class Merger:
 
     def _sides(self, pairs: Ints) -> tuple[Ints, Ints]:
         return self.groups.roots(self._candidates.first[pairs]), self.groups.roots(self._candidates.second[pairs])
+
+    def _allowed(self, left: Ints, right: Ints) -> Flags:
+        """Two groups stop trying once something keeps them apart, or enough of their pairs have failed."""
+        tried, failures = np.unique(pair_codes(*self._sides(self._failed)), return_counts=True)
+        permitted = np.fromiter(map(self._may_join, left.tolist(), right.tolist()), bool, len(left))
+        return permitted & ~np.isin(pair_codes(left, right), tried[failures >= PATIENCE])
 
     def _cohesive(self, left: Ints, right: Ints, cosines: Floats) -> Flags:
         """Where topics crowd together, two groups must be closer to each other than to that crowd."""
@@ -110,7 +120,9 @@ class Merger:
         probability = self._judge(pairs, report)
         passed = probability >= self._rules.threshold
         left, right = self._sides(pairs)
-        weak = passed & (probability < STRONG) & (np.minimum(groups.sizes[left], groups.sizes[right]) > 1)
+        between_groups = np.minimum(groups.sizes[left], groups.sizes[right]) > 1
+        self._failed = np.concatenate([self._failed, pairs[between_groups & ~passed]])
+        weak = between_groups & passed & (probability < STRONG)
         weak &= ~np.isin(pair_codes(left, right), pair_codes(*self._sides(self._weak)))
         self._weak = np.concatenate([self._weak, pairs[weak]])
 

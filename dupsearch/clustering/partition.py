@@ -30,6 +30,8 @@ class Partition:
         self._rivals[self.root(second)].add(first)
 
     def may_unite(self, first: int, second: int) -> bool:
+        if not self._rivals:
+            return True
         host, guest = self._host_and_guest(first, second)
         return host == guest or all(self.root(rival) != host for rival in self._rivals.get(guest, ()))
 

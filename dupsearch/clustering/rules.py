@@ -13,7 +13,9 @@ CROWD = 100
 CROWD_MARGIN = 0.05
 STRONG = 0.8
 """A single link joins two groups only from this probability."""
-LOOK_ALIKE, REFUTED = 0.9, 0.1
+PATIENCE = 16
+"""Failed pairs after which two groups stop trying."""
+LOOK_ALIKE, REFUTED = 0.9, 0.05
 """Texts with this cosine and under this probability, such as a word swap, never share a cluster."""
 NEAR_MISS = 0.2
 """The share of the threshold from which a pair is a near miss."""
@@ -34,9 +36,9 @@ class Rules:
     @property
     def cohesion(self) -> tuple[float, float]:
         """The mean cosine that two groups need: the first where texts are sparse, up to the second in a crowd."""
-        return self.floor - 0.14, self.floor + 0.04
+        return self.floor - 0.13, self.floor + 0.05
 
     @property
     def crowded(self) -> float:
         """Crowding is measured only for a text that has all its candidates within this cosine."""
-        return self.floor - 0.06
+        return self.floor - 0.05

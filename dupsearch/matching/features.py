@@ -34,7 +34,7 @@ def pair_features(first: Sequence[str], second: Sequence[str], cosine: Floats) -
         "cosine_top": (cosine - 0.9).clip(min=0),
         "token_sort_ratio": any_order,
         "reordered": reordered,
-        "numbers_clash": np.fromiter(map(_numbers_clash, first, second), float, len(cosine)),
+        "numbers_clash": np.fromiter(map(numbers_clash, first, second), float, len(cosine)),
     }
 
 
@@ -51,7 +51,7 @@ def sigmoid(logit: Floats) -> Floats:
     return 1 / (1 + np.exp(-logit))
 
 
-def _numbers_clash(a: str, b: str) -> bool:
+def numbers_clash(a: str, b: str) -> bool:
     """Each text has a number that the other lacks."""
     left, right = ({number.replace(",", "") for number in _NUMBERS.findall(text)} for text in (a, b))
     return bool(left - right and right - left)

@@ -8,7 +8,7 @@ import numpy as np
 from dupsearch.arrays import Flags, Floats, Vectors, cosines, to_vectors, unit
 from dupsearch.hardware import Device, choose_device
 from dupsearch.matching.excerpts import differing_excerpts
-from dupsearch.matching.features import pair_features, reordering, sigmoid, weigh, with_reranker
+from dupsearch.matching.features import numbers_clash, pair_features, reordering, sigmoid, weigh, with_reranker
 from dupsearch.matching.scripts import Scripts, literal_embedding
 from dupsearch.matching.symbols import symbols_differ
 from dupsearch.normalise import body_of, squeeze, title_of
@@ -22,6 +22,8 @@ _DOUBT, _DOUBT_RAMP = 1.5, 0.75
 _BLIND_WEIGHT = 0.05
 """A pair that differs where the model is blind gets this times its squared cosine."""
 _SWAP = 0.04
+_SAME_WORDS = 0.9
+_UNSEEN_WEIGHT, _DECORATION_WEIGHT = 0.6, 0.15
 _BODY_WEIGHT = 0.5
 _TERSE_WORDS = 3
 _AGREEMENT_RAMP = 0.3
@@ -60,6 +62,12 @@ class Matcher:
             rows[row] = literal_embedding(texts[row], self.model.dimensions)
         if not unreadable.all():
             rows[~unreadable] = self.networks.embed(_pick(texts, ~unreadable))
+        # Without this, "what does 😀 mean" has one vector for every emoji, and those crowd out its true match.
+        for row, text in enumerate(texts):
+            if not text.isascii() and not unreadable[row] and (unseen := self.scripts.unseen(text))[0]:
+                literal = literal_embedding(unseen[0], self.model.dimensions)
+                weight = _UNSEEN_WEIGHT if unseen[1] else _DECORATION_WEIGHT
+                rows[row] += weight * np.linalg.norm(rows[row]) * literal / max(1, float(np.linalg.norm(literal)))
         return to_vectors(rows)
 
     def cosines(self, first: Sequence[str], second: Sequence[str]) -> Floats:
@@ -89,7 +97,11 @@ class Matcher:
     def suspects(self, first: Sequence[str], second: Sequence[str]) -> Flags:
         """Without the networks: which pairs differ in a way that a cosine overlooks."""
         first, second = list(map(title_of, first)), list(map(title_of, second))
-        return (reordering(first, second)[1] > _SWAP) | np.fromiter(map(self._blind, first, second), bool, len(first))
+        any_order, reordered = reordering(first, second)
+        suspect = reordered > _SWAP
+        for row, (a, b) in enumerate(zip(first, second, strict=True)):
+            suspect[row] |= self._blind(a, b) or (any_order[row] >= _SAME_WORDS and numbers_clash(a, b))
+        return suspect
 
     def _blind(self, a: str, b: str) -> bool:
         return self.scripts.differ(a, b) or symbols_differ(a, b)

@@ -12,7 +12,7 @@ from dupsearch.normalise import squeeze
 
 _PICTURE = r"[[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]--[©®™]]"
 _PICTURES = regex.compile(_PICTURE, regex.V1)
-_PICTURE_IN_SENTENCE = regex.compile(rf"\w.*{_PICTURE}.*[\p{{L}}\p{{N}}?]", regex.V1)
+_PICTURE_IN_SENTENCE = regex.compile(rf"(?>\W*\w.*?{_PICTURE}).*[\p{{L}}\p{{N}}?]", regex.V1)
 _LETTERS = regex.compile(r"[\p{L}\p{Nd}]")
 _WORDS = regex.compile(r"\w+")
 _LONGEST_WORD = 100  # WordPiece reads a longer word as the unknown token
@@ -33,6 +33,11 @@ class Scripts:
     def unreadable(self, text: str) -> bool:
         """Whether the model's vector for this text would mean nothing."""
         return not _LETTERS.search(text) or self.mostly_foreign(text)
+
+    def unseen(self, text: str) -> tuple[str, bool]:
+        """The emoji and foreign letters of a text, and whether they are part of what it asks."""
+        foreign = self._foreign.findall(text)
+        return "".join(foreign + _PICTURES.findall(text)), bool(foreign or _PICTURE_IN_SENTENCE.match(text))
 
     def differ(self, a: str, b: str) -> bool:
         """Whether two texts differ in a part that the model cannot read."""

@@ -19,7 +19,7 @@ _SPELLED = {
 }
 """Words that may stand in a symbol's place."""
 _OPERATORS = frozenset("*#^\\")
-_SUFFIX = re.compile(r"[^\W\d](--?)(?!\w)|\d+(!)[ ?]")  # i--, blood group a-, 5!
+_SUFFIX = re.compile(r"\w+(--)(?![\w-])|[^\W\d](-)(?![\w-])|\d+(!)[ ?]")  # i--, blood group a-, 5!
 _RUNS = re.compile(r"[^\W_]+|[\W_]+")
 _PLAIN = re.compile(r"(?:[^\W_]++[,.?'\"]{0,2}+ ?+)*+")
 

@@ -48,6 +48,12 @@ def cuda_obstacle() -> str | None:
     return None if torch.cuda.is_available() else "this build of torch cannot use the GPU: install a CUDA build"
 
 
+def free_gpu_bytes() -> int:
+    import torch
+
+    return torch.cuda.mem_get_info()[0]
+
+
 def choose_device(wanted: str) -> Device:
     if wanted not in ("auto", "cpu", "cuda"):
         raise InputError(f"The device must be auto, cpu or cuda, not {wanted!r}.")

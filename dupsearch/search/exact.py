@@ -1,5 +1,6 @@
 """Exact search, on a CPU or a GPU."""
 
+import sys
 import threading
 from functools import cache
 from typing import Any
@@ -9,8 +10,7 @@ import numpy as np
 from dupsearch.arrays import Floats, Ints, Vectors, unit
 from dupsearch.search.library import load_faiss
 
-_SHARD = 1_000_000
-"""Vectors on the card at a time: 1.5 GB at 384 dimensions. A larger archive passes through in turns."""
+_ADD_BLOCK = 1_000_000
 _GPU_TURN = threading.Lock()  # FAISS on a GPU is not thread-safe, even for search
 
 
@@ -18,7 +18,8 @@ class ExactIndex:
     error = 0.001
     """How far below the true cosine a score may fall."""
 
-    def __init__(self, ids: Ints, vectors: Vectors, on_gpu: bool = False, shard: int = _SHARD) -> None:
+    def __init__(self, ids: Ints, vectors: Vectors, on_gpu: bool = False, shard: int = sys.maxsize) -> None:
+        """At most `shard` vectors are in FAISS at a time. An archive larger than that passes through in turns."""
         self._ids, self._vectors, self._on_gpu, self._shard = ids, vectors, on_gpu, shard
         self._loaded: dict[int, Any] = {}
         self._turn = _GPU_TURN if on_gpu else threading.Lock()
@@ -41,7 +42,9 @@ class ExactIndex:
             index = (
                 faiss.GpuIndexFlatIP(_gpu_resources(), dimensions) if self._on_gpu else faiss.IndexFlatIP(dimensions)
             )
-            index.add(unit(self._vectors[start : start + self._shard]))
+            shard = self._vectors[start:][: self._shard]
+            for block in range(0, len(shard), _ADD_BLOCK):
+                index.add(unit(shard[block : block + _ADD_BLOCK]))
             self._loaded[start] = index
         return self._loaded[start]
 

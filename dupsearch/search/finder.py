@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from dupsearch.arrays import Floats, Ints, Vectors, cosines, ranks_within, unit
 from dupsearch.errors import StorageError
+from dupsearch.hardware import free_gpu_bytes
 from dupsearch.search.approximate import ApproximateIndex
 from dupsearch.search.exact import ExactIndex
 from dupsearch.search.index_file import FileRecord, IndexFile
@@ -84,4 +85,7 @@ class Finder:
     def _exact(self, sql: Connection, after: int, on_gpu: bool = False) -> ExactIndex:
         nothing = np.empty(0, np.int64), np.empty((0, self._dimensions), np.int8)
         ids, vectors = map(np.concatenate, zip(nothing, *stream_vectors(sql, self._dimensions, after), strict=True))
-        return ExactIndex(ids, vectors, on_gpu)
+        if not on_gpu:
+            return ExactIndex(ids, vectors)
+        # A third of the free memory: FAISS copies the index as it grows, and the networks need room too.
+        return ExactIndex(ids, vectors, on_gpu, shard=max(1, free_gpu_bytes() // 3 // (4 * self._dimensions)))

@@ -108,6 +108,7 @@ def test_the_index_folder_comes_from_the_option_or_the_environment(cli, monkeypa
         (["cluster", "-o", "clusters.doc"], 2, "--format"),
         (["cluster", "-o", "nowhere/clusters.csv"], 5, "Cannot write nowhere"),
         (["explain", "99"], 2, "id 99"),
+        (["remove", "\udce9"], 2, "not valid Unicode"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(cli, example, arguments, code, cause):
@@ -171,12 +172,13 @@ def test_a_terminal_gets_progress_and_a_table_of_plain_text():
 
 def test_a_closed_pipe_ends_quietly(example):
     child = subprocess.Popen(
-        [sys.executable, "-m", "dupsearch", "query", "sky", "--format", "json"],
+        [sys.executable, "-m", "dupsearch", "cluster", "--format", "json", "--changes", "changes.csv"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     )
     child.stdout.close()
     assert (child.stderr.read(), child.wait()) == (b"", 0)
+    assert len(rows(Path("changes.csv").read_text())) == 21
 
 
 def test_the_report_is_self_contained_and_shows_the_last_run(cli, example):

@@ -140,3 +140,19 @@ def test_the_documented_backup_and_restore(example, cli):
         assert (groups(restored), restored.marks()) == before
         assert restored.cluster().scored == 0
     assert "already" in cli(*backup, code=2).stderr
+
+
+def test_removing_while_reading_the_clusters(example):
+    example.cluster()
+    assert sum(example.remove(cluster.members[-1].id) for cluster in example.clusters()) == 10
+
+
+def test_a_reader_without_write_access_sees_later_writes(example, monkeypatch):
+    example.close()
+    with monkeypatch.context() as patch:
+        patch.setattr(database.os, "access", lambda path, mode: False)
+        reader = Archive.open()
+    assert reader.query("Why is the sky blue?")[0].id == "27"
+    example.remove("27")
+    example.close()
+    assert reader.query("Why is the sky blue?")[0].id == "28"

@@ -1,7 +1,7 @@
 """The nightly job, and commands that look at its result."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -46,12 +46,11 @@ def cluster(options: Shared, changes_path: Path | None, threshold: float, full: 
     if changes_path and options.output and changes_path.resolve() == options.output.resolve():
         raise InputError("-o and --changes need two different files.")
     archive = options.archive()
-    with ExitStack() as stack:
-        out = stack.enter_context(options.out())
-        changes_out = stack.enter_context(open_output(changes_path, None)) if changes_path else None
-        summary = archive.cluster(threshold=threshold, full=full, **canonical)
-        if changes_out:
-            _write_changes(changes_out, archive.changes(since=summary.run - 1))
+    with options.out() as out:
+        with open_output(changes_path, None) if changes_path else nullcontext() as changes_out:
+            summary = archive.cluster(threshold=threshold, full=full, **canonical)
+            if changes_out:
+                _write_changes(changes_out, archive.changes(since=summary.run - 1))
         if options.wants_rows:
             out.rows(_COLUMNS, _member_records(archive.clusters()), _MAIN_COLUMNS)
     click.echo(_describe(summary), err=options.wants_rows)

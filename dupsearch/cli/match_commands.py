@@ -1,7 +1,7 @@
 """Commands that compare questions and leave the archive as it is."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
 import click
@@ -14,7 +14,7 @@ from dupsearch.normalise import is_blank
 from dupsearch.querying import MAX_TOP
 from dupsearch.reading.pairs import read_pairs
 from dupsearch.reading.questions import read_questions
-from dupsearch.results import Match, Skipped
+from dupsearch.results import Match, Question, Skipped
 from dupsearch.store.database import FILE_NAME
 
 Item = TypeVar("Item")
@@ -59,13 +59,13 @@ def query(options: Shared, text: str | None, file: str | None, top: int, thresho
             else:
                 note("No similar questions.")
             return
-        questions = _without_skipped(read_questions(file, **columns))
+        rows = enumerate(read_questions(file, **columns), 1)
+        questions: list[Question] = _without_skipped(replace(row, id=row.id or str(place)) for place, row in rows)
         note_skipped(Skipped(q.source, q.row, "its question is empty") for q in questions if is_blank(q.question))
         results = archive.query_many(questions, top=top, threshold=threshold)
         records = (
-            {"query_id": question.id or str(place), "rank": rank}
-            | {column: getattr(match, column) for column in _MATCH_COLUMNS}
-            for place, (question, matches) in enumerate(zip(questions, results, strict=True), 1)
+            {"query_id": question.id, "rank": rank} | {column: getattr(match, column) for column in _MATCH_COLUMNS}
+            for question, matches in zip(questions, results, strict=True)
             for rank, match in enumerate(matches, 1)
         )
         out.rows(["query_id", "rank", *_MATCH_COLUMNS], records, ["query_id", "rank", *shown])

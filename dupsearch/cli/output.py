@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from dupsearch.cli.terminal import print_table
+from dupsearch.cli.terminal import print_table, printable
 from dupsearch.errors import InputError, StorageError
 from dupsearch.files import replacing
 from dupsearch.spreadsheet_text import escape_cell
@@ -33,7 +33,10 @@ class Output:
         elif self.format in ("csv", "tsv"):
             writer = csv.writer(self.file, delimiter="," if self.format == "csv" else "\t", lineterminator="\n")
             writer.writerow(columns)
-            writer.writerows([_csv_cell(record[column]) for column in columns] for record in records)
+            grid = ([_csv_cell(record[column]) for column in columns] for record in records)
+            if self.file.isatty():
+                grid = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in grid)
+            writer.writerows(grid)
         else:
             lines = (self._json({column: record[column] for column in columns}) for record in records)
             if self.format == "jsonl":
@@ -82,6 +85,8 @@ def open_text_output(path: Path | None, inputs: Iterable[str | Path] = (), exact
             text = io.TextIOWrapper(binary, "utf-8", errors="backslashreplace", newline="")
             yield text
             text.detach()
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
 

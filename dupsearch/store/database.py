@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event, exc
+from sqlalchemy import URL, Connection, NullPool, create_engine, event, exc
 
 from dupsearch.errors import ArchiveError, BusyError, InputError, StorageError
 from dupsearch.store.schema import FORMAT
@@ -21,8 +21,11 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / FILE_NAME
+        self._read_only = folder.is_dir() and not os.access(folder, os.W_OK)
         self._engine = create_engine(
-            URL.create("sqlite", database=str(self.path)), creator=self._connect, max_overflow=-1
+            URL.create("sqlite", database=str(self.path)),
+            creator=self._connect,
+            **({"poolclass": NullPool} if self._read_only else {"max_overflow": -1}),
         )
         event.listen(self._engine, "begin", lambda sql: sql.exec_driver_sql(sql.get_execution_options()["begin"]))
 
@@ -44,8 +47,13 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A snapshot that later writes do not change."""
-        with self._transaction("BEGIN") as sql:
-            yield sql
+        unguarded = self._frozen() and self.path.stat().st_mtime_ns
+        try:
+            with self._transaction("BEGIN") as sql:
+                yield sql
+        finally:
+            if unguarded and unguarded != self.path.stat().st_mtime_ns:
+                raise BusyError(f"Another user changed the index at {self.folder} while it was being read. Try again.")
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -55,9 +63,12 @@ class Database:
             yield sql
 
     def flush_log(self) -> None:
-        """Empty the write-ahead log, which still holds the text of deleted rows."""
-        with self._turn(), self._transaction("PRAGMA wal_checkpoint(TRUNCATE)"):
-            pass
+        """Empty the write-ahead log, which still holds the text of deleted rows, unless a reader is using it."""
+        with self._turn(), self._transaction("PRAGMA busy_timeout=50") as sql:
+            try:
+                sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                sql.exec_driver_sql(f"PRAGMA busy_timeout={int(WRITE_PATIENCE * 1000)}")
 
     @contextmanager
     def lock(self, name: str, patience: float, busy: str) -> Iterator[None]:
@@ -81,6 +92,8 @@ class Database:
             yield
         except OSError as error:
             raise StorageError(f"Cannot write the index at {self.folder}: {error.strerror}.") from error
+        except UnicodeEncodeError as error:
+            raise InputError(f"{error.object!r} is not valid Unicode text.") from error
         except exc.DatabaseError as error:
             code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
@@ -119,10 +132,12 @@ class Database:
         with self.explaining_errors(), self._engine.connect() as sql, sql.execution_options(begin=begin).begin():
             yield sql
 
+    def _frozen(self) -> bool:
+        """SQLite cannot make its log in a read-only folder. It then takes no locks, so `read` checks afterwards."""
+        return self._read_only and not Path(f"{self.path}-wal").exists()
+
     def _connect(self) -> sqlite3.Connection:
-        # SQLite cannot make its log files in a read-only folder, and needs none where there is no log to read.
-        frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
-        address = self.path.absolute().as_uri() + ("?immutable=1" if frozen else "")
+        address = self.path.absolute().as_uri() + ("?immutable=1" if self._frozen() else "")
         connection = sqlite3.connect(
             address, uri=True, timeout=WRITE_PATIENCE, isolation_level=None, check_same_thread=False
         )

@@ -176,6 +176,7 @@ def zip_bomb():
 
 REFUSED = {
     "empty.csv": (lambda: "\n", "is empty"),
+    "empty.json": (lambda: "", "is empty"),
     "unknown.csv": (lambda: "key,problem\n1,Why?\n", "Its columns are: key, problem"),
     "twice.csv": (lambda: "id,Question,question\n1,a,b\n", "2 columns named 'question'"),
     "cut.csv": (lambda: 'id,question\n1,Why?\n2,"How do', "line 3 opens a quote"),

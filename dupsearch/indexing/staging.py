@@ -16,7 +16,7 @@ from dupsearch.progress import Advance
 from dupsearch.results import Question, Skipped
 from dupsearch.store.questions import StoredQuestion, encode_metadata
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 class Staged(NamedTuple):
@@ -106,4 +106,4 @@ def _digest(text: str, size: int) -> str:
 
 
 def _clean(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    return _SURROGATES.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip()

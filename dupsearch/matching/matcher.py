@@ -21,12 +21,11 @@ _DOUBT, _DOUBT_RAMP = 1.5, 0.75
 """A pair whose logit is within `_DOUBT` of zero is also read in the other order."""
 _BLIND_WEIGHT = 0.05
 """A pair that differs where the model is blind gets this times its squared cosine."""
-_SWAP = 0.04
-_SAME_WORDS = 0.9
-_UNSEEN_WEIGHT, _DECORATION_WEIGHT = 0.6, 0.15
-_BODY_WEIGHT = 0.5
-_TERSE_WORDS = 3
-_AGREEMENT_RAMP = 0.3
+_SWAP, _SAME_WORDS = 0.04, 0.9
+"""A pair is suspect from this much reordering, or with clashing numbers and words this alike."""
+_UNSEEN_WEIGHT, _DECORATION_WEIGHT, _BODY_WEIGHT = 0.6, 0.15, 0.5
+"""What each adds to a vector of length 1."""
+_TERSE_WORDS, _AGREEMENT_RAMP = 3, 0.3
 _SAME_SPELLING = 0.95
 """For texts that the model cannot read, and that differ only in punctuation."""
 

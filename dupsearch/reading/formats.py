@@ -40,6 +40,8 @@ def open_tables(path: FilePath, names: Collection[str], encoding: str | None = N
 def _tables(name: str, file: IO[bytes], names: Collection[str], encoding: str | None) -> Iterator[Table]:
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     magic = peek(file, 4)
+    if not magic:
+        raise InputError(f"{name} is empty.")
     if magic == b"PAR1":
         from dupsearch.reading.parquet import read_parquet
 

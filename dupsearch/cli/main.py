@@ -55,4 +55,6 @@ def main() -> None:
       dupsearch query "forgot my password"
       dupsearch cluster -o clusters.csv
     """
-    gc.freeze()  # spares the collector a walk over every imported module, most of all at exit
+    # The collector would walk every module at exit, and a large archive's rows again and again as they load.
+    gc.freeze()
+    gc.set_threshold(200_000)

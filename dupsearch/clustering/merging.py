@@ -62,11 +62,9 @@ class Merger:
                 if not any(self._join(Link(leader, node, 1.0)) for leader in leaders):
                     leaders.append(node)
 
-    def _may_join(self, first: int, second: int) -> bool:
-        return self._ruled.may_unite(first, second) and self.groups.may_unite(first, second)
-
     def _join(self, link: Link) -> bool:
-        if allowed := self._may_join(link.first, link.second):
+        allowed = self._ruled.may_unite(link.first, link.second) and self.groups.may_unite(link.first, link.second)
+        if allowed:
             self._ruled.unite(link.first, link.second)
             self.groups.join(link)
         return allowed
@@ -102,7 +100,8 @@ class Merger:
     def _allowed(self, left: Ints, right: Ints) -> Flags:
         """Two groups stop trying once something keeps them apart, or enough of their pairs have failed."""
         tried, failures = np.unique(pair_codes(*self._sides(self._failed)), return_counts=True)
-        permitted = np.fromiter(map(self._may_join, left.tolist(), right.tolist()), bool, len(left))
+        permitted = self.groups.may_unite_roots(left, right)
+        permitted &= self._ruled.may_unite_roots(self._ruled.roots(left), self._ruled.roots(right))
         return permitted & ~np.isin(pair_codes(left, right), tried[failures >= PATIENCE])
 
     def _cohesive(self, left: Ints, right: Ints, cosines: Floats) -> Flags:

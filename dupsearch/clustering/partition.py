@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from dupsearch.arrays import Ints
+from dupsearch.arrays import Flags, Ints
 
 
 class Partition:
@@ -30,10 +30,15 @@ class Partition:
         self._rivals[self.root(second)].add(first)
 
     def may_unite(self, first: int, second: int) -> bool:
-        if not self._rivals:
-            return True
         host, guest = self._host_and_guest(first, second)
         return host == guest or all(self.root(rival) != host for rival in self._rivals.get(guest, ()))
+
+    def may_unite_roots(self, first: Ints, second: Ints) -> Flags:
+        contested = np.fromiter(self._rivals, np.int64)
+        allowed = ~(np.isin(first, contested) & np.isin(second, contested))
+        for at in np.flatnonzero(~allowed).tolist():
+            allowed[at] = self.may_unite(first.item(at), second.item(at))
+        return allowed
 
     def unite(self, first: int, second: int) -> tuple[int, int]:
         """Return the root of the whole, and the root that it absorbed. They are equal if nothing changed."""

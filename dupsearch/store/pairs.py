@@ -30,13 +30,9 @@ class NeighbourLists:
 
 
 def read_neighbours(sql: Connection) -> NeighbourLists:
-    searched, crowding, counts, packed = [], [], [], bytearray()
-    for text_id, found, crowd in sql.execute(select(neighbours)).yield_per(8192):
-        searched.append(text_id)
-        crowding.append(crowd)
-        counts.append(len(found) // _ENTRY.itemsize)
-        packed += found
-    entries = np.frombuffer(packed, _ENTRY)
+    searched, found, crowding = list(zip(*sql.execute(select(neighbours)).all(), strict=True)) or ((), (), ())
+    counts = [len(packed) // _ENTRY.itemsize for packed in found]
+    entries = np.frombuffer(b"".join(found), _ENTRY)
     return NeighbourLists(
         np.array(searched, np.int64),
         np.array(crowding),

@@ -209,7 +209,9 @@ def test_one_big_cluster_leaves_room_for_other_matches(archive):
 
 def test_template_variants_cost_a_few_pairs_each(archive):
     archive.add(f"Where is my order {number}?" for number in random.Random(0).sample(range(10**5, 10**6), 100))
-    assert archive.cluster().scored <= 100 * NEIGHBOURS
+    summary = archive.cluster()
+    assert summary.scored <= 100 * NEIGHBOURS
+    assert summary.clusters == 0
 
 
 def test_an_overlapping_run_is_refused_and_other_writers_go_on(example):

@@ -52,6 +52,7 @@ DIFFERENT = {
         ("What is the square root of -1?", "What is the square root of 1?"),
         ("What is .NET?", "What is net?"),
     ],
+    "serial numbers": [(f"Where is my order {n}?", f"Where is my order {n + 9}?") for n in range(481212, 999999, 9973)],
     "long texts": [
         (OPENING + "How do I reset my password?", OPENING + "How do I delete my account?"),
         (OPENING + "How do I reset my password?", OPENING.replace("Hello", "Hi") + "Where is my order?"),

@@ -10,7 +10,7 @@ from dupsearch.hardware import Device, choose_device
 from dupsearch.matching.excerpts import differing_excerpts
 from dupsearch.matching.features import numbers_clash, pair_features, reordering, sigmoid, weigh, with_reranker
 from dupsearch.matching.scripts import Scripts, literal_embedding
-from dupsearch.matching.symbols import symbols_differ
+from dupsearch.matching.symbols import serial_numbers_differ, symbols_differ
 from dupsearch.normalise import body_of, squeeze, title_of
 from dupsearch.runtime.folder import ModelFolder
 from dupsearch.runtime.networks import Networks, open_backend
@@ -103,7 +103,7 @@ class Matcher:
         return suspect
 
     def _blind(self, a: str, b: str) -> bool:
-        return self.scripts.differ(a, b) or symbols_differ(a, b)
+        return self.scripts.differ(a, b) or symbols_differ(a, b) or serial_numbers_differ(a, b)
 
     def _agreement(self, bodies: Sequence[tuple[str, str]]) -> Floats:
         """From near 0 to 1: how related two bodies are where they differ."""

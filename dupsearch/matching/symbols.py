@@ -20,6 +20,7 @@ _SPELLED = {
 """Words that may stand in a symbol's place."""
 _OPERATORS = frozenset("*#^\\")
 _SUFFIX = re.compile(r"\w+(--)(?![\w-])|[^\W\d](-)(?![\w-])|\d+(!)[ ?]")  # i--, blood group a-, 5!
+_SERIAL = re.compile(r"(\d{5,})")
 _RUNS = re.compile(r"[^\W_]+|[\W_]+")
 _PLAIN = re.compile(r"(?:[^\W_]++[,.?'\"]{0,2}+ ?+)*+")
 
@@ -47,6 +48,12 @@ def symbols_differ(a: str, b: str) -> bool:
     if left.symbols - right.symbols and right.symbols - left.symbols:
         return True
     return _contradicts(left, right) or _contradicts(right, left)
+
+
+def serial_numbers_differ(a: str, b: str) -> bool:
+    """Whether one template holds two long numbers. The models read digits in pieces, and confuse 481213 with 481231."""
+    left, right = _SERIAL.split(a), _SERIAL.split(b)
+    return left[::2] == right[::2] and sorted(left[1::2]) != sorted(right[1::2])
 
 
 def _contradicts(one: _Signs, other: _Signs) -> bool:

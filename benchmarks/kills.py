@@ -30,11 +30,13 @@ COMMANDS = ("index", "cluster", "remove")
 _VERBS = ("clean", "sell", "paint", "repair", "insure")
 _THINGS = ("car", "bicycle", "piano", "boat", "laptop", "sofa")
 _CHILD = """
+import signal
 from benchmarks.kills import small_steps
-from dupsearch.cli.main import main
+from dupsearch.cli.main import run
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 with small_steps():
     print(flush=True)
-    main()
+    run()
 """
 
 
@@ -74,7 +76,8 @@ class Trial:
         child = self._start(command)
         time.sleep(chance.uniform(0, 0.85 * self._seconds[command]))
         child.send_signal(how)
-        assert b"Traceback" not in child.communicate()[1]
+        messages = child.communicate()[1].decode()
+        assert "Traceback" not in messages, messages
         after, wanted = self._state(), self._wanted[command]
         assert after[0] in (before[0], wanted[0]) or (command == "index" and before[0].items() <= after[0].items())
         with Archive.open(self._folder / "work") as archive:

@@ -1,3 +1,3 @@
-from dupsearch.cli.main import main
+from dupsearch.cli.main import run
 
-main(prog_name="dupsearch")
+run()

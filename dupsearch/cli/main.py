@@ -10,12 +10,12 @@ import click
 from dupsearch import __version__
 from dupsearch.cli.archive_commands import backup, index, info, remove
 from dupsearch.cli.cluster_commands import changes, cluster, explain, report
+from dupsearch.cli.interruption import quiet_interruption
 from dupsearch.cli.mark_commands import mark
 from dupsearch.cli.match_commands import query, score
 from dupsearch.cli.terminal import note
 from dupsearch.errors import DupsearchError, StorageError
 
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -26,9 +26,6 @@ class _Commands(click.Group):
         except DupsearchError as error:
             note(f"Error: {error}")
             ctx.exit(error.exit_code)
-        except KeyboardInterrupt:
-            note("Interrupted. Finished work is saved: run the command again to carry on.")
-            ctx.exit(_INTERRUPTED)
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
             if isinstance(error, BrokenPipeError):
@@ -58,3 +55,9 @@ def main() -> None:
     # The collector would walk every module at exit, and a large archive's rows again and again as they load.
     gc.freeze()
     gc.set_threshold(200_000)
+
+
+def run() -> None:
+    """The process's entry point."""
+    with quiet_interruption():
+        main(prog_name="dupsearch")

@@ -44,6 +44,6 @@ def train_index(sql: Connection, dimensions: int, size: int) -> Any:
     index = faiss.index_factory(dimensions, f"IVF{lists},PQ{dimensions // 2}x4np", faiss.METRIC_INNER_PRODUCT)
     index.by_residual = False
     index.cp.niter = 8
-    index.cp.min_points_per_centroid = 1
+    index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1
     index.train(unit(sample_vectors(sql, dimensions, _TRAINING_PER_LIST * lists)))
     return index

@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.metrics import auc
 from benchmarks.peers import COSINE_THRESHOLD, base_vectors
 from benchmarks.tables import data_argument, print_table
 from dupsearch import score
 from dupsearch.arrays import Floats
 from dupsearch.hardware import choose_device
+from dupsearch.learning.metrics import auc
 from dupsearch.matching.matcher import Matcher
 from dupsearch.progress import silent
 from dupsearch.runtime.folder import ModelFolder

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from benchmarks.csv_rows import read_rows
 from benchmarks.tables import data_argument, print_table
 from dupsearch import Archive, Question, read_questions
-from training.datasets import read_rows
 
 
 def measure(data: Path, bodies: bool) -> Iterator[list[object]]:

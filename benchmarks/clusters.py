@@ -11,12 +11,13 @@ import click
 import faiss
 import numpy as np
 
+from benchmarks.csv_rows import read_rows
 from benchmarks.metrics import cluster_labels, components, f1, pairs_within
 from benchmarks.peers import COSINE_THRESHOLD, base_vectors
 from benchmarks.tables import data_argument, print_table
 from dupsearch import Archive
 from dupsearch.arrays import Ints
-from training.datasets import labelled, read_rows, unbiased
+from training.datasets import labelled, unbiased
 
 
 def both_methods(texts: list[str]) -> Iterator[tuple[str, Ints]]:

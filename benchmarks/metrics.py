@@ -6,17 +6,12 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from dupsearch import Archive
-from dupsearch.arrays import Flags, Floats, Ints
-
-
-def auc(labels: Flags, scores: Floats) -> float:
-    negatives, positives = np.sort(scores[~labels]), scores[labels]
-    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(below.mean() / 2 / len(negatives))
+from dupsearch.arrays import Flags, Ints
+from dupsearch.learning.metrics import Scores
 
 
 def f1(labels: Flags, found: Flags) -> float:
-    return float(2 * (labels & found).sum() / max(1, labels.sum() + found.sum()))
+    return Scores.of(labels, found * 1.0).f1 or 0.0
 
 
 def pairs_within(groups: Iterable[Hashable]) -> int:

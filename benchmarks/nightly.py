@@ -13,7 +13,6 @@ from benchmarks.processes import index_and_cluster, run_module, write_csv
 from benchmarks.workloads import Workload
 from dupsearch import Archive
 from dupsearch.arrays import unit
-from dupsearch.runtime.folder import ModelFolder
 from dupsearch.search.finder import Finder
 from dupsearch.search.index_file import IndexFile
 from dupsearch.store.database import Database
@@ -24,10 +23,10 @@ NIGHTS = 10
 
 def recall(index: Path, k: int = 20, floor: float = 0.7) -> float:
     """The share of 3,000 texts' exact `k` nearest above `floor` that the archive's own search finds."""
-    database, dimensions = Database(index), ModelFolder.open().dimensions
+    database = Database(index)
     with database.read() as sql:
-        texts = read_texts(sql, dimensions)
-        searcher = Finder(IndexFile(database, dimensions), dimensions).searcher(sql)
+        texts = read_texts(sql)
+        searcher = Finder(IndexFile(database)).searcher(sql)
     rows = np.random.default_rng(0).permutation(len(texts.ids))[:3000]
     cosines, nearest = faiss.knn(unit(texts.vectors[rows]), unit(texts.vectors), k + 1, faiss.METRIC_INNER_PRODUCT)
     wanted = (cosines > floor) & (nearest != rows[:, None])

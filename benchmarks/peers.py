@@ -14,7 +14,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from training.datasets import read_rows
+from benchmarks.csv_rows import read_rows
 
 BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 COSINE_THRESHOLD = 0.78

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from statistics import median
 
+from benchmarks.csv_rows import read_rows
 from dupsearch import Archive
-from training.datasets import read_rows
 
 
 def main(questions: Path, index: Path) -> None:

@@ -17,10 +17,9 @@ from benchmarks.tables import print_table
 from dupsearch import Archive, read_questions
 from dupsearch.arrays import Floats, Ints, Vectors, to_vectors
 from dupsearch.matching.matcher import Matcher
+from dupsearch.model_choice import ModelChoice
 from dupsearch.progress import silent
 from dupsearch.runtime.folder import ModelFolder
-from dupsearch.search.finder import Finder
-from dupsearch.search.index_file import IndexFile
 from dupsearch.store.database import Database
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "questions.csv"
@@ -63,11 +62,9 @@ def main() -> None:
 @click.argument("step")
 @click.argument("index", type=click.Path(path_type=Path))
 def synthetic(step: str, index: Path) -> None:
-    model, database = ModelFolder.open(), Database(index)
+    database = Database(index)
     database.prepare(create=True)
-    archive = Archive(
-        database, SyntheticMatcher(model), Finder(IndexFile(database, model.dimensions), model.dimensions), silent
-    )
+    archive = Archive(database, ModelChoice("cpu", SyntheticMatcher(ModelFolder.open())), silent)
     if step == "index":
         archive.add(read_questions(index.with_suffix(".csv")))
     else:

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import click
 import numpy as np
 
+from benchmarks.csv_rows import read_rows
 from benchmarks.metrics import cluster_labels, components
 from benchmarks.nightly import night_rows, recall
 from benchmarks.processes import Run, index_and_cluster, median_run, run_module, write_csv
@@ -22,7 +23,7 @@ from benchmarks.tables import data_argument, print_table
 from benchmarks.workloads import Workload, bug_reports, short_questions
 from dupsearch import Archive
 from dupsearch.hardware import has_gpu
-from training.datasets import labelled, read_rows, unbiased
+from training.datasets import labelled, unbiased
 
 WORKLOADS = {"short": short_questions, "long": bug_reports}
 HEADER = ["Job", "Tool", "Seconds", "Peak MB", "Accuracy", "dupsearch is"]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.csv_rows import read_rows
 from benchmarks.metrics import f1
 from benchmarks.processes import write_csv
 from dupsearch.arrays import Flags, Ints
-from training.datasets import corpus, read_rows, unbiased
+from training.datasets import corpus, unbiased
 
 
 @dataclass(frozen=True)

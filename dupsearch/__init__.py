@@ -2,7 +2,10 @@
 
 from dupsearch.archive import Archive
 from dupsearch.errors import ArchiveError, BusyError, DupsearchError, InputError, ModelError, StorageError
+from dupsearch.learn import calibrate, evaluate, import_model, train
+from dupsearch.reading.labels import read_labels
 from dupsearch.reading.questions import read_questions
+from dupsearch.report.evaluation import evaluation_report
 from dupsearch.results import (
     Change,
     Cluster,
@@ -36,6 +39,12 @@ __all__ = [
     "Question",
     "Skipped",
     "StorageError",
+    "calibrate",
+    "evaluate",
+    "evaluation_report",
+    "import_model",
+    "read_labels",
     "read_questions",
     "score",
+    "train",
 ]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,22 +13,23 @@ from dupsearch.clustering.job import ClusterJob
 from dupsearch.clustering.marks import Rulings
 from dupsearch.clustering.rules import Rules
 from dupsearch.errors import InputError
-from dupsearch.health import device_notes, script_notes
+from dupsearch.health import change_notes, device_notes, script_notes
 from dupsearch.indexing.importer import Importer
+from dupsearch.indexing.reembedding import change_model
 from dupsearch.matching.matcher import Matcher
-from dupsearch.model_choice import model_for, remember_model
-from dupsearch.normalise import body_opening, is_blank, stored_text
+from dupsearch.model_choice import ModelChoice, require_fit
+from dupsearch.normalise import body_opening, is_blank, normalise, stored_text, title_of
 from dupsearch.progress import Progress, silent
 from dupsearch.querying import MAX_TOP, Query
 from dupsearch.results import Change, Cluster, ClusterSummary, IndexSummary, Info, Mark, Match, Question, Skipped
-from dupsearch.runtime.folder import ModelFolder
+from dupsearch.runtime.folder import open_model
 from dupsearch.scoring import stream_scores
 from dupsearch.search.finder import Finder
 from dupsearch.search.index_file import IndexFile
 from dupsearch.store import clusters, marks, schema
 from dupsearch.store.database import Database
 from dupsearch.store.questions import count_rows, delete_questions, find_questions, require_questions
-from dupsearch.store.texts import text_counts
+from dupsearch.store.texts import load_texts, sample_texts, text_counts
 
 DEFAULT_INDEX = "indexes/default"
 _QUERY_BATCH = 512
@@ -39,8 +41,9 @@ Addable = Question | Skipped | str | tuple[str | int, str]
 class Archive:
     """An indexed archive of questions. Get one from `Archive.open`."""
 
-    def __init__(self, database: Database, matcher: Matcher, finder: Finder, progress: Progress) -> None:
-        self._database, self._matcher, self._finder, self._progress = database, matcher, finder, progress
+    def __init__(self, database: Database, models: ModelChoice, progress: Progress) -> None:
+        self._database, self._models, self._progress = database, models, progress
+        self._finder = Finder(IndexFile(database))
 
     @classmethod
     def open(
@@ -53,12 +56,27 @@ class Archive:
         progress: Progress = silent,
     ) -> Self:
         """Open the folder `index`, by default `$DUPSEARCH_INDEX` or `indexes/default`."""
-        wanted = ModelFolder.open(Path(model)) if model else None
+        wanted = Matcher(open_model(model), device) if model else None
         database = Database(Path(index or os.environ.get("DUPSEARCH_INDEX") or DEFAULT_INDEX))
         database.prepare(create)
-        chosen = model_for(database, wanted)
-        finder = Finder(IndexFile(database, chosen.dimensions), chosen.dimensions)
-        return cls(database, Matcher(chosen, device), finder, progress)
+        return cls(database, ModelChoice(device, wanted), progress)
+
+    @property
+    def matcher(self) -> Matcher:
+        """The model that was named when the archive was opened, or else the one that it remembers."""
+        with self._database.read() as sql:
+            return self._models.matcher(sql)
+
+    def use_model(self, model: str | os.PathLike[str]) -> int:
+        """Change the archive's model, and return how many texts had to be embedded again.
+
+        Until all are, the archive keeps its old model. An interrupted call carries on where it stopped.
+        """
+        matcher = Matcher(open_model(model), self._models.device)
+        embedded = change_model(self._database, matcher, self._progress)
+        self._models = ModelChoice(self._models.device)
+        self._finish_write(deleted=False)
+        return embedded
 
     def close(self) -> None:
         self._database.close()
@@ -93,12 +111,11 @@ class Archive:
             if isinstance(questions, str)
             else questions
         )
-        remember_model(self._database, self._matcher.model)
-        importer = Importer(self._database, self._matcher, self._progress)
+        importer = Importer(self._database, matcher := self.matcher, self._progress)
         summary = importer.run((_as_question(item, row) for row, item in enumerate(items, 1)), id_prefix, sync, force)
         self._finish_write(deleted=bool(summary.updated or summary.removed))
         with self._database.read() as sql:
-            return replace(summary, notes=tuple(script_notes(sql, self._matcher)))
+            return replace(summary, notes=tuple(script_notes(sql, matcher)))
 
     def remove(self, ids: Iterable[str] | str) -> int:
         """Forget questions, their text and their marks. Return how many of them the archive had."""
@@ -130,15 +147,25 @@ class Archive:
         with self._progress("Matching", len(texts) if isinstance(texts, Sized) else None) as advance:
             questions = (Question(text) if isinstance(text, str) else text for text in texts)
             for batch in batched((stored_text(q.question, body_opening(q.body)) for q in questions), _QUERY_BATCH):
-                on_gpu = on_gpu or (len(batch) >= _GPU_QUERIES and self._matcher.device == "cuda")
                 with self._database.read() as sql:
-                    results = Query(sql, self._finder.searcher(sql, on_gpu), self._matcher, top, threshold).run(batch)
+                    require_fit(sql, (matcher := self._models.matcher(sql)).model)
+                    on_gpu = on_gpu or (len(batch) >= _GPU_QUERIES and matcher.device == "cuda")
+                    results = Query(sql, self._finder.searcher(sql, on_gpu), matcher, top, threshold).run(batch)
                 advance(len(batch))
                 yield from results
 
+    def nearest(self, texts: Iterable[str], count: int, sampled: int = 0) -> list[tuple[str, str]]:
+        """Pair each text, and `sampled` of the archive's own, with its nearest texts. All come back normalised."""
+        with self._database.read() as sql:
+            require_fit(sql, (matcher := self._models.matcher(sql)).model)
+            anchors = list(dict.fromkeys([*map(normalise, texts), *map(title_of, sample_texts(sql, sampled))]))
+            found = self._finder.searcher(sql).search(matcher.embed(anchors), count + 1, 0, partial(load_texts, sql))
+        pairs = zip(found.queries.tolist(), found.rows.tolist(), strict=True)
+        return [(anchors[query], title_of(found.texts.texts[row])) for query, row in pairs]
+
     def score(self, pairs: Iterable[tuple[str, str]]) -> list[float]:
         """The probability that each pair of texts asks the same thing, by this archive's model."""
-        return list(stream_scores(self._matcher, pairs, self._progress))
+        return list(stream_scores(self.matcher, pairs, self._progress))
 
     def cluster(
         self,
@@ -153,9 +180,8 @@ class Archive:
         The canonical question is the most central one, or the one with the least or the most in a metadata column.
         """
         _check_threshold(threshold)
-        job = ClusterJob(
-            self._database, self._finder, self._matcher, self._progress, Rules.at(threshold, self._matcher.model)
-        )
+        matcher = self.matcher
+        job = ClusterJob(self._database, self._finder, matcher, self._progress, Rules.at(threshold, matcher.model))
         return job.run(full, canonical_min, canonical_max)
 
     def clusters(self) -> Iterator[Cluster]:
@@ -210,7 +236,7 @@ class Archive:
 
     def report(self) -> str:
         """One self-contained HTML page about the archive and its clusters."""
-        from dupsearch.report.page import render_report
+        from dupsearch.report.archive import render_report
 
         with self._database.read() as sql:
             return render_report(sql, self._database.folder.resolve().name)
@@ -222,7 +248,8 @@ class Archive:
     def info(self) -> Info:
         with self._database.read() as sql:
             distinct, last, file = text_counts(sql).live, clusters.last_run(sql), self._finder.file
-            notes = [*device_notes(self._matcher), *script_notes(sql, self._matcher)]
+            matcher = self._models.matcher(sql)
+            notes = [*device_notes(matcher), *script_notes(sql, matcher), *change_notes(sql)]
             if distinct > file.exact_limit and file.open(file.record(sql)) is None:
                 notes.append(f"{file.path} is missing or damaged. The next index, query or cluster rebuilds it.")
             return Info(
@@ -234,8 +261,8 @@ class Archive:
                 marks=count_rows(sql, schema.marks),
                 last_run=last.finished if last else None,
                 size_bytes=sum(path.stat().st_size for path in (self._database.path, file.path) if path.exists()),
-                model=self._matcher.model.name,
-                device=self._matcher.device,
+                model=matcher.model.name,
+                device=matcher.device,
                 search="approximate" if distinct > file.exact_limit else "exact",
                 notes=tuple(notes),
             )

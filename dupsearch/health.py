@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from dupsearch.hardware import cuda_obstacle, has_gpu
 from dupsearch.matching.matcher import Matcher
 from dupsearch.search.library import gpu_obstacle, package_conflict
+from dupsearch.store.settings import read_setting
 from dupsearch.store.texts import sample_texts
 
 
@@ -14,9 +15,16 @@ def script_notes(sql: Connection, matcher: Matcher) -> list[str]:
         return []
     return [
         f"Most of this archive is in a script that the model {matcher.model.name} cannot read, so only "
-        "questions with the same spelling match. It needs a multilingual model such as "
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+        "questions with the same spelling match. Run: dupsearch model import multilingual -o DIR, "
+        "then: dupsearch model use DIR"
     ]
+
+
+def change_notes(sql: Connection) -> list[str]:
+    wanted = read_setting(sql, "next_model")
+    if not wanted:
+        return []
+    return [f"A change of model is unfinished. Carry on with: dupsearch model use {wanted['path'] or 'default'}"]
 
 
 def device_notes(matcher: Matcher) -> list[str]:

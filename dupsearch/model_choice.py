@@ -1,31 +1,56 @@
-"""An index remembers its model, so that vectors of two models never mix."""
+"""An archive remembers its model, so that vectors of two models never mix."""
 
 from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
 
 from dupsearch.errors import ModelError
+from dupsearch.matching.matcher import Matcher
 from dupsearch.runtime.folder import BUNDLED, ModelFolder
-from dupsearch.store.database import Database
 from dupsearch.store.settings import read_setting, write_setting
 
 
-def model_for(database: Database, wanted: ModelFolder | None) -> ModelFolder:
-    """The `wanted` model if it fits the archive, or else the remembered one."""
-    with database.read() as sql:
-        stored = read_setting(sql, "model")
-    model = wanted or ModelFolder.open(Path(stored["path"]) if stored and stored["path"] else BUNDLED)
-    if stored and stored["vectors"] != model.vector_fingerprint:
-        raise ModelError(
-            f"The index at {database.folder} was built with another encoder ({stored['name']}) "
-            f"than the one in {model.path}. Name the first with --model, or build a new index with --index."
-        )
-    return model
+class ModelChoice:
+    """Gives the `wanted` matcher, or else follows the archive's model, also when another process changes it."""
+
+    def __init__(self, device: str, wanted: Matcher | None = None) -> None:
+        self.device, self._wanted = device, wanted
+        self._loaded: tuple[Any, Matcher] | None = None
+
+    def matcher(self, sql: Connection) -> Matcher:
+        if self._wanted:
+            return self._wanted
+        stored, loaded = read_setting(sql, "model") or describe(ModelFolder.open()), self._loaded
+        if loaded is None or loaded[0] != stored:
+            path = Path(stored["path"] or BUNDLED)
+            if not path.is_dir():
+                raise ModelError(
+                    f"The archive's model is no longer at {path}. Name its new place, or another model, with: "
+                    "dupsearch model use DIR"
+                )
+            loaded = self._loaded = stored, Matcher(ModelFolder.open(path), self.device)
+        return loaded[1]
 
 
-def remember_model(database: Database, model: ModelFolder) -> None:
+def describe(model: ModelFolder) -> dict[str, Any]:
     """The bundled model is remembered without a path, which differs from one install to the next."""
     path = None if model.path == BUNDLED.resolve() else str(model.path)
-    with database.write() as sql:
-        stored = read_setting(sql, "model")
-        if stored and stored["vectors"] != model.vector_fingerprint:
-            raise ModelError(f"Another process has just filled the index at {database.folder} with another model.")
-        write_setting(sql, "model", {"name": model.name, "path": path, "vectors": model.vector_fingerprint})
+    return {"name": model.name, "path": path, "vectors": model.vector_fingerprint, "scores": model.score_fingerprint}
+
+
+def require_fit(sql: Connection, model: ModelFolder) -> None:
+    stored = read_setting(sql, "model")
+    if stored and stored["vectors"] != model.vector_fingerprint:
+        raise ModelError(
+            f"The archive's vectors come from another encoder ({stored['name']}) than the one in {model.path}. "
+            f"To embed it again, run: dupsearch model use {describe(model)['path'] or 'default'}"
+        )
+
+
+def claim_archive(sql: Connection, model: ModelFolder) -> None:
+    """Call in every transaction that stores vectors. The first one decides the archive's model."""
+    if read_setting(sql, "model"):
+        require_fit(sql, model)
+    else:
+        write_setting(sql, "model", describe(model))

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 from sqlalchemy import Connection
 
-from dupsearch.arrays import Ints, Vectors
+from dupsearch.arrays import Vectors
 from dupsearch.clustering.canonical import id_order
 from dupsearch.matching.matcher import Matcher
 from dupsearch.normalise import text_key
@@ -19,7 +19,7 @@ from dupsearch.results import Match
 from dupsearch.search.finder import Searcher
 from dupsearch.store.clusters import canonical_question, clusters_of
 from dupsearch.store.questions import find_questions, questions_of_texts
-from dupsearch.store.texts import Texts, find_texts, read_texts
+from dupsearch.store.texts import find_texts, load_texts
 
 MAX_TOP = 500
 _DEEPEST = 2000  # FAISS on a GPU takes 2,048
@@ -83,16 +83,13 @@ class Query:
         return shortlists
 
     def _neighbours(self, texts: Sequence[str], vectors: Vectors, depth: int) -> list[list[_Candidate]]:
-        def load(ids: Ints) -> Texts:
-            return read_texts(self.sql, self.matcher.model.dimensions, np.unique(ids).tolist())
-
         keys = [text_key(text) for text in texts]
         # A text with other spacing can have a distant vector, so it is found by its key.
         respaced = defaultdict[int, dict[int, tuple[str, float]]](dict)
         for text, (text_id, key, _) in find_texts(self.sql, set(keys)).items():
             respaced[key][text_id] = text, 1.0
         near: list[dict[int, tuple[str, float]]] = [dict(respaced[key]) for key in keys]
-        found = self.searcher.search(vectors, depth, self.matcher.model.related_cosine, load)
+        found = self.searcher.search(vectors, depth, self.matcher.model.related_cosine, partial(load_texts, self.sql))
         for query, row, cosine in zip(found.queries.tolist(), found.rows.tolist(), found.cosines.tolist(), strict=True):
             near[query][found.texts.ids.item(row)] = found.texts.texts[row], cosine
 

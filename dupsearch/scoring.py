@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sized
-from pathlib import Path
 
 from dupsearch.batching import batched, overlapped
 from dupsearch.matching.matcher import Matcher
 from dupsearch.normalise import normalise
 from dupsearch.progress import Progress, silent
-from dupsearch.runtime.folder import BUNDLED, ModelFolder
+from dupsearch.runtime.folder import open_model
 
 
 def score(
@@ -19,7 +18,7 @@ def score(
     progress: Progress = silent,
 ) -> list[float]:
     """The probability that each pair asks the same thing. A pair with an empty side gets 0."""
-    return list(stream_scores(Matcher(ModelFolder.open(Path(model or BUNDLED)), device), pairs, progress))
+    return list(stream_scores(Matcher(open_model(model), device), pairs, progress))
 
 
 def stream_scores(matcher: Matcher, pairs: Iterable[tuple[str, str]], progress: Progress) -> Iterator[float]:

@@ -1,6 +1,8 @@
 import itertools
 import json
 import os
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from dupsearch import Archive, read_questions
 from dupsearch.cli.main import main
 from dupsearch.matching.matcher import Matcher
-from dupsearch.runtime.folder import ModelFolder
+from dupsearch.runtime.folder import BUNDLED, ModelFolder
 from dupsearch.search.index_file import IndexFile
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -60,6 +62,46 @@ def cli():
 
     run.json = lambda *arguments, **options: json.loads(run(*arguments, "--format", "json", **options).stdout)
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Saves small random checkpoints that share the bundled tokenizer."""
+    pytest.importorskip("sentence_transformers", reason="needs the [train] extra")
+    import transformers
+
+    def save(kind="bert", classifies=False, **settings):
+        transformers.set_seed(0)
+        shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+        settings = {"num_labels": 1, "vocab_size": 30522, "initializer_range": 0.1, "pad_token_id": 0} | settings
+        config = transformers.AutoConfig.for_model(kind, **shape, **settings)
+        auto = transformers.AutoModelForSequenceClassification if classifies else transformers.AutoModel
+        auto.from_config(config).save_pretrained(folder := tmp_path_factory.mktemp(kind))
+        inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if kind == "bert" else [])]
+        transformers.PreTrainedTokenizerFast(
+            tokenizer_file=str(BUNDLED / "tokenizer.json"), pad_token="[PAD]", model_input_names=inputs
+        ).save_pretrained(folder)
+        return str(folder)
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def other_model(tmp_path_factory):
+    """The bundled networks with a prompt, which gives every text another vector."""
+    shutil.copytree(BUNDLED, folder := tmp_path_factory.mktemp("models") / "other")
+    replace(ModelFolder.open(folder), name="other", prompt="question: ").save()
+    return folder
+
+
+def chore_labels(size, loose=False):
+    """Rewordings are duplicates. With `loose`, so is another chore on the same thing."""
+    texts = list(chores(384).values())
+    rows = []
+    for row in range(0, size, 2):
+        rows += [(texts[row], texts[row + 1], True), (texts[row], texts[(row + 6 + 32 * loose) % 384], False)]
+        rows += [(texts[row + 1], texts[(row + 32) % 384], True)] * loose
+    return rows
 
 
 def groups(archive):

@@ -1,12 +1,9 @@
-import json
-import shutil
 from pathlib import Path
 
 import pytest
 from conftest import chores, groups, sets
 
-from dupsearch import Archive, InputError, ModelError, Question, score
-from dupsearch.runtime.folder import BUNDLED
+from dupsearch import Archive, InputError, Question, score
 from dupsearch.runtime.networks import Networks
 
 
@@ -143,16 +140,11 @@ def test_a_body_helps_to_find_a_report(archive):
     assert [match.id for match in archive.query("Timeout when uploading")] == ["with"]
 
 
-def test_an_index_remembers_its_model_and_refuses_another_encoder(tmp_path):
-    settings = json.loads((shutil.copytree(BUNDLED, tmp_path / "mine") / "model.json").read_text())
-    settings |= {"name": "mine", "digests": settings["digests"] | {"encoder": "other"}}
-    (tmp_path / "mine" / "model.json").write_text(json.dumps(settings))
-    with Archive.open(model="mine") as archive:
+def test_an_index_remembers_its_model(other_model):
+    with Archive.open(model=other_model) as archive:
         archive.add(["Why is the sky blue?"])
     with Archive.open() as archive:
-        assert archive.info().model == "mine"
-    with pytest.raises(ModelError, match=r"another encoder \(mine\)"):
-        Archive.open(model=BUNDLED)
+        assert archive.info().model == "other"
 
 
 @pytest.mark.parametrize("item", [None, 3.5, ("1", None), Question("Why?", 1)])

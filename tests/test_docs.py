@@ -35,6 +35,7 @@ def test_links_between_pages_lead_somewhere():
         *ROOT.glob("docs/*.md"),
         ROOT / "dupsearch/models/README.md",
         ROOT / "indexes/README.md",
+        ROOT / "training/README.md",
     ]
     links = [
         page.parent / target for page in pages for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())

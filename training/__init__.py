@@ -1,1 +1,1 @@
-"""Recipes for the bundled model. Run each from the repository root with `python -m training.NAME`."""
+"""Recipes for the bundled models, and the published models they are compared with. See README.md."""

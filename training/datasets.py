@@ -1,30 +1,13 @@
 """Read the public data sets that docs/benchmarks.md lists, from a folder that the caller names."""
 
-import csv
-import gzip
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
+from benchmarks.csv_rows import read_rows
+from dupsearch.learning.labels import Labelled
 
 
-@dataclass(frozen=True)
-class LabelledPairs:
-    first: list[str]
-    second: list[str]
-    labels: NDArray[np.bool_]
-
-
-def read_rows(path: Path) -> list[dict[str, str]]:
-    csv.field_size_limit(2**30)
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def labelled(rows: list[dict[str, str]]) -> LabelledPairs:
-    first, second, labels = ([row[name] for row in rows] for name in ("question1", "question2", "is_duplicate"))
-    return LabelledPairs(first, second, np.array(labels) == "1")
+def labelled(rows: list[dict[str, str]]) -> Labelled:
+    return Labelled.of((row["question1"], row["question2"], row["is_duplicate"] == "1") for row in rows)
 
 
 def unbiased(path: Path) -> list[dict[str, str]]:

@@ -156,6 +156,6 @@ def _describe(summary: ClusterSummary) -> str:
         lines.append(
             f"Near misses: {count(summary.near_misses, 'unclustered question')} had a match "
             f"between {low:.2g} and {summary.threshold:g}. "
-            f"For a looser idea of a duplicate, try --threshold {2 * low:.2g}."
+            f"For a looser idea of a duplicate, try --threshold {2 * low:.2g}, or dupsearch calibrate."
         )
     return "\n".join(lines)

@@ -17,7 +17,7 @@ class _Interrupted(BaseException):
 @contextmanager
 def quiet_interruption() -> Iterator[None]:
     """A library that is hit while it loads raises an error of its own, and Python swallows one in a finaliser."""
-    interrupted = False
+    interrupted, ignored = False, signal.getsignal(signal.SIGINT) == signal.SIG_IGN
 
     def interrupt(*details: object) -> None:
         nonlocal interrupted
@@ -28,7 +28,7 @@ def quiet_interruption() -> Iterator[None]:
 
     try:
         try:
-            signal.signal(signal.SIGINT, interrupt)
+            signal.signal(signal.SIGINT, signal.SIG_IGN if ignored else interrupt)
             yield
         finally:
             signal.signal(signal.SIGINT, signal.SIG_DFL)

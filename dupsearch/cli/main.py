@@ -11,11 +11,11 @@ from dupsearch import __version__
 from dupsearch.cli.archive_commands import backup, index, info, remove
 from dupsearch.cli.cluster_commands import changes, cluster, explain, report
 from dupsearch.cli.interruption import quiet_interruption
+from dupsearch.cli.learn_commands import calibrate, evaluate, model, train
 from dupsearch.cli.mark_commands import mark
 from dupsearch.cli.match_commands import query, score
 from dupsearch.cli.terminal import note
 from dupsearch.errors import DupsearchError, StorageError
-
 
 
 class _Commands(click.Group):
@@ -39,7 +39,23 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[index, query, score, cluster, explain, changes, mark, report, remove, backup, info],
+    commands=[
+        index,
+        query,
+        score,
+        cluster,
+        explain,
+        changes,
+        mark,
+        report,
+        calibrate,
+        train,
+        evaluate,
+        model,
+        remove,
+        backup,
+        info,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)

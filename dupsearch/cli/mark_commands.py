@@ -4,7 +4,7 @@ import click
 
 from dupsearch.cli.options import Shared, encoding_option, shared
 from dupsearch.cli.terminal import count, printable
-from dupsearch.reading.pairs import read_marks
+from dupsearch.reading.labels import read_marks
 
 _ids = click.argument("ids", nargs=2, metavar="ID ID")
 

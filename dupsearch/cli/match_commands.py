@@ -1,14 +1,13 @@
 """Commands that compare questions and leave the archive as it is."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from dupsearch import scoring
 from dupsearch.cli.options import Shared, column_options, encoding_option, shared, threshold_option
-from dupsearch.cli.terminal import note, note_skipped, progress_bar
+from dupsearch.cli.terminal import note, note_skipped, progress_bar, without_skipped
 from dupsearch.errors import InputError
 from dupsearch.normalise import is_blank
 from dupsearch.querying import MAX_TOP
@@ -17,7 +16,6 @@ from dupsearch.reading.questions import read_questions
 from dupsearch.results import Match, Question, Skipped
 from dupsearch.store.database import FILE_NAME
 
-Item = TypeVar("Item")
 _MATCH_COLUMNS = list(Match.__slots__)
 
 
@@ -60,7 +58,7 @@ def query(options: Shared, text: str | None, file: str | None, top: int, thresho
                 note("No similar questions.")
             return
         rows = enumerate(read_questions(file, **columns), 1)
-        questions: list[Question] = _without_skipped(replace(row, id=row.id or str(place)) for place, row in rows)
+        questions: list[Question] = without_skipped(replace(row, id=row.id or str(place)) for place, row in rows)
         note_skipped(Skipped(q.source, q.row, "its question is empty") for q in questions if is_blank(q.question))
         results = archive.query_many(questions, top=top, threshold=threshold)
         records = (
@@ -86,7 +84,7 @@ def score(options: Shared, pairs: str, encoding: str | None) -> None:
     """
     with options.out([pairs]) as out:
         id_column, items = read_pairs(pairs, encoding)
-        rows = _without_skipped(items)
+        rows = without_skipped(items)
         texts = [(row.first, row.second) for row in rows]
         if options.model is None and (options.index / FILE_NAME).exists():
             probabilities = options.archive().score(texts)
@@ -97,9 +95,3 @@ def score(options: Shared, pairs: str, encoding: str | None) -> None:
             for row, probability in zip(rows, probabilities, strict=True)
         )
         out.rows([id_column, "is_duplicate"], records, [id_column, "is_duplicate", "question1", "question2"])
-
-
-def _without_skipped(items: Iterable[Item | Skipped]) -> list[Item]:
-    everything = list(items)
-    note_skipped(item for item in everything if isinstance(item, Skipped))
-    return [item for item in everything if not isinstance(item, Skipped)]

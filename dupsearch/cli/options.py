@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from dupsearch.archive import DEFAULT_INDEX, Archive
 from dupsearch.cli.output import FORMATS, Output, open_output
@@ -66,6 +67,11 @@ class Shared:
     @property
     def wants_rows(self) -> bool:
         return bool(self.format or self.output)
+
+    def archive_if_any(self) -> Archive | None:
+        """For commands that need no index. One that the user named has to exist."""
+        source = click.get_current_context().get_parameter_source("index")
+        return self.archive() if source != ParameterSource.DEFAULT or (self.index / FILE_NAME).exists() else None
 
     def archive(self, create: bool = False) -> Archive:
         archive = Archive.open(self.index, model=self.model, device=self.device, create=create, progress=progress_bar)

@@ -5,13 +5,14 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import click
 
 from dupsearch.progress import Advance
 from dupsearch.results import Skipped
 
+Item = TypeVar("Item")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CELL_CHARACTERS = 400
 _ROWS_NAMED = 10
@@ -38,6 +39,12 @@ def note_skipped(skipped: Iterable[Skipped]) -> None:
     for (source, reason), rows in by_cause.items():
         more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
         note(f"Skipped {source} row {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}: {reason}.")
+
+
+def without_skipped(items: Iterable[Item | Skipped]) -> list[Item]:
+    everything = list(items)
+    note_skipped(item for item in everything if isinstance(item, Skipped))
+    return [item for item in everything if not isinstance(item, Skipped)]
 
 
 def print_table(file: IO[str], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -15,6 +15,7 @@ from dupsearch.clustering.nodes import Nodes, make_nodes
 from dupsearch.clustering.rules import NEAR_MISS, Rules
 from dupsearch.clustering.scorer import Scorer
 from dupsearch.matching.matcher import Matcher
+from dupsearch.model_choice import require_fit
 from dupsearch.progress import Progress
 from dupsearch.results import ClusterSummary
 from dupsearch.search.finder import Finder
@@ -44,12 +45,13 @@ class ClusterJob:
     rules: Rules
 
     def run(self, full: bool, lowest: str | None, highest: str | None) -> ClusterSummary:
-        with self.database.lock("cluster", 0, "Another cluster run is working on"):
+        with self.database.lock("cluster", 0, "Another cluster run or a change of model is working on"):
             with self.database.read() as sql:
+                require_fit(sql, self.matcher.model)
                 ranks = column_ranks(sql, lowest, highest)
             self.finder.file.refresh(self.progress, refit=self._discard_outdated_work(full))
             with self.database.read() as sql:
-                texts = read_texts(sql, self.matcher.model.dimensions)
+                texts = read_texts(sql)
                 nodes = make_nodes(texts, text_ids_by_question(sql), read_marks(sql))
                 searcher = self.finder.searcher(sql, prefer_gpu=self.matcher.device == "cuda")
             candidates = CandidateSearch(self.database, searcher, self.matcher, texts, self.rules).run(self.progress)

@@ -11,6 +11,7 @@ from dupsearch.batching import batched, overlapped
 from dupsearch.errors import InputError, StorageError
 from dupsearch.indexing.staging import Staged, Staging
 from dupsearch.matching.matcher import Matcher
+from dupsearch.model_choice import claim_archive, require_fit
 from dupsearch.normalise import normalise, stored_text, text_key
 from dupsearch.progress import Progress
 from dupsearch.results import IndexSummary, Question, Skipped
@@ -143,6 +144,7 @@ class Importer:
         texts = [stored_text(row.question, row.body) for row in batch]
         keys = {text: text_key(text) for text in texts}
         with self.database.read() as sql:
+            require_fit(sql, self.matcher.model)
             vectors = {text: vector for text, (_, _, vector) in find_texts(sql, keys.values()).items()}
         new = [text for text in keys if text not in vectors]
         vectors |= zip(new, map(bytes, self.matcher.embed(new)), strict=True)
@@ -150,6 +152,7 @@ class Importer:
 
     def _commit(self, batch: list[Staged], texts: list[str], keys: dict[str, int], vectors: dict[str, bytes]) -> None:
         with self.database.write() as sql:
+            claim_archive(sql, self.matcher.model)
             ids = put_texts(sql, keys, vectors)
             put_questions(
                 sql,

@@ -10,6 +10,8 @@ from dupsearch.arrays import Floats
 
 Features = dict[str, Floats]
 
+COSINE_CENTRE = 0.8
+
 _NUMBERS = re.compile(r"\d+(?:[.,]\d+)*")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _RERANKER_FLOOR = -4.0
@@ -29,7 +31,7 @@ def pair_features(first: Sequence[str], second: Sequence[str], cosine: Floats) -
     any_order, reordered = reordering(first, second)
     return {
         "bias": np.ones(len(cosine)),
-        "cosine": cosine - 0.8,
+        "cosine": cosine - COSINE_CENTRE,
         # Swapping two words leaves the cosine near 1, so its top end is weighed apart.
         "cosine_top": (cosine - 0.9).clip(min=0),
         "token_sort_ratio": any_order,

@@ -8,7 +8,15 @@ import numpy as np
 from dupsearch.arrays import Flags, Floats, Vectors, cosines, to_vectors, unit
 from dupsearch.hardware import Device, choose_device
 from dupsearch.matching.excerpts import differing_excerpts
-from dupsearch.matching.features import numbers_clash, pair_features, reordering, sigmoid, weigh, with_reranker
+from dupsearch.matching.features import (
+    Features,
+    numbers_clash,
+    pair_features,
+    reordering,
+    sigmoid,
+    weigh,
+    with_reranker,
+)
 from dupsearch.matching.scripts import Scripts, literal_embedding
 from dupsearch.matching.symbols import serial_numbers_differ, symbols_differ
 from dupsearch.normalise import body_of, squeeze, title_of
@@ -102,6 +110,17 @@ class Matcher:
             suspect[row] |= self._blind(a, b) or (any_order[row] >= _SAME_WORDS and numbers_clash(a, b))
         return suspect
 
+    def blend_inputs(self, first: Sequence[str], second: Sequence[str]) -> tuple[Features, Flags]:
+        """What the blend weighs for each pair of titles in doubt, and which pairs no rule decides first."""
+        features = pair_features(first, second, cosine := self.cosines(first, second))
+        trust = self._trust(cosine)
+        both = (self._rerank(first, second, trust > 0) + self._rerank(second, first, trust > 0)) / 2
+        ruled = [
+            squeeze(a) == squeeze(b) or self._blind(a, b) or self.scripts.unreadable(a)
+            for a, b in zip(first, second, strict=True)
+        ]
+        return self._with_reranker(features, both, trust), ~np.array(ruled, bool)
+
     def _blind(self, a: str, b: str) -> bool:
         return self.scripts.differ(a, b) or symbols_differ(a, b) or serial_numbers_differ(a, b)
 
@@ -139,16 +158,21 @@ class Matcher:
 
     def _blend(self, first: Sequence[str], second: Sequence[str], cosine: Floats) -> Floats:
         features = pair_features(first, second, cosine)
-        stand_in = weigh(self.model.stand_in, features)
-        trust = ((cosine - self.model.rerank_cosine) / _RERANK_RAMP).clip(0, 1)
+        trust = self._trust(cosine)
 
         def logit(reranker: Floats) -> Floats:
-            return weigh(self.model.blend, with_reranker(features, trust * reranker + (1 - trust) * stand_in))
+            return weigh(self.model.blend, self._with_reranker(features, reranker, trust))
 
         forward = self._rerank(first, second, trust > 0)
         doubt = ((_DOUBT - np.abs(logit(forward))) / _DOUBT_RAMP).clip(0, 1) * (trust > 0)
         backward = self._rerank(second, first, doubt > 0)
         return sigmoid(logit(forward + doubt * (backward - forward) / 2))
+
+    def _trust(self, cosine: Floats) -> Floats:
+        return ((cosine - self.model.rerank_cosine) / _RERANK_RAMP).clip(0, 1)
+
+    def _with_reranker(self, features: Features, logit: Floats, trust: Floats) -> Features:
+        return with_reranker(features, trust * logit + (1 - trust) * weigh(self.model.stand_in, features))
 
     def _rerank(self, first: Sequence[str], second: Sequence[str], needed: Flags) -> Floats:
         logits = np.zeros(len(needed))

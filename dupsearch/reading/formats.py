@@ -11,13 +11,13 @@ from typing import IO
 from dupsearch.errors import InputError
 from dupsearch.reading.delimited import read_delimited
 from dupsearch.reading.json_values import read_json
-from dupsearch.reading.stack_exchange import read_posts
+from dupsearch.reading.stack_exchange import read_post_links, read_posts
 from dupsearch.reading.streams import open_bytes, open_text, peek, read_lines
 from dupsearch.reading.table import Table
 
 FilePath = str | os.PathLike[str]
 _JSON_START = re.compile(r'\s*(\[\s*[{"\]]|\{\s*")')
-_XML_START = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|posts)")
+_XML_START = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|posts|postlinks)")
 
 
 @contextmanager
@@ -59,6 +59,6 @@ def _tables(name: str, file: IO[bytes], names: Collection[str], encoding: str | 
         if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
             yield read_json(name, text)
         elif suffix == ".xml" or _XML_START.match(start):
-            yield read_posts(name, text)
+            yield (read_post_links if "PostId" in names else read_posts)(name, text)
         else:
             yield read_delimited(name, read_lines(text, name), names, plain=suffix == ".txt")

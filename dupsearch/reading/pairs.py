@@ -1,13 +1,9 @@
-"""Reads files that have two questions a row: pairs to score, and marks."""
+"""Reads pairs of questions to score."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dupsearch.errors import InputError
 from dupsearch.reading.formats import FilePath, open_tables
-from dupsearch.results import Mark, Skipped
-
-_VERDICTS = {"1": True, "true": True, "duplicate": True, "0": False, "false": False, "different": False}
+from dupsearch.results import Skipped
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +30,3 @@ def read_pairs(path: FilePath, encoding: str | None = None) -> tuple[str, list[P
                     seen.add(pair)
                 pairs.append(Skipped(table.name, row.number, fault) if fault else pair)
     return id_column, pairs
-
-
-def read_marks(path: FilePath, encoding: str | None = None) -> Iterator[Mark]:
-    with open_tables(path, ["qid1", "id1"], encoding) as tables:
-        for table in tables:
-            first, second = table.require(["qid1", "id1"]), table.require(["qid2", "id2"])
-            verdicts, made = table.require(["is_duplicate"]), table.find(["made"])
-            for row in table.rows:
-                verdict = _VERDICTS.get(row.text(verdicts).strip().lower())
-                if row.fault or verdict is None:
-                    raise InputError(f"{table.name} row {row.number}: {row.fault or 'is_duplicate must be 1 or 0'}.")
-                yield Mark(row.text(first).strip(), row.text(second).strip(), verdict, row.text(made))

@@ -1,4 +1,4 @@
-"""A Stack Exchange dump's Posts.xml: its questions, with their bodies as plain text."""
+"""A Stack Exchange dump's questions (Posts.xml), with their bodies as plain text, or its links (PostLinks.xml)."""
 
 import html
 import re
@@ -15,10 +15,15 @@ _TAG = re.compile(r"<[^<>]*>")  # the bodies are rendered HTML, in which every o
 
 
 def read_posts(name: str, text: IO[str]) -> Table:
-    return Table(name, ["Id", "Title", "Body"], _questions(name, text))
+    return Table(name, ["Id", "Title", "Body"], _rows(name, text, "Posts"))
 
 
-def _questions(name: str, text: IO[str]) -> Iterator[Row]:
+def read_post_links(name: str, text: IO[str]) -> Table:
+    """The duplicate links alone."""
+    return Table(name, ["PostId", "RelatedPostId"], _rows(name, text, "PostLinks"))
+
+
+def _rows(name: str, text: IO[str], kind: str) -> Iterator[Row]:
     parser = expat.ParserCreate()
     open_tags: list[str] = []
     found: list[Row] = []
@@ -28,11 +33,13 @@ def _questions(name: str, text: IO[str]) -> Iterator[Row]:
 
     def start(tag: str, cells: dict[str, str]) -> None:
         open_tags.append(tag)
-        if open_tags[0] != "posts":
-            refuse(f"opens <{tag}>, but the only XML that dupsearch reads is a Stack Exchange Posts.xml")
+        if open_tags[0] != kind.lower():
+            refuse(f"opens <{tag}>, but the only XML that dupsearch reads here is a Stack Exchange {kind}.xml")
         if len(open_tags) > limits.NESTING:
             refuse(f"is nested past the limit of {limits.NESTING} levels")
-        if cells.pop("PostTypeId", None) == "1":
+        if cells.get("LinkTypeId") == "3":
+            found.append(Row(parser.CurrentLineNumber, cells))
+        elif cells.pop("PostTypeId", None) == "1":
             cells["Body"] = html.unescape(_TAG.sub("", cells.get("Body", ""))).strip()
             if "DeletionDate" in cells:
                 cells.pop("Id", None)  # a sync spares the id of a skipped row, and this one should go

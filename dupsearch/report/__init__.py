@@ -1,1 +1,1 @@
-"""The HTML report: one file, with no script and nothing to fetch."""
+"""The HTML reports: each is one file, with no script and nothing to fetch."""

@@ -36,18 +36,24 @@ class Spans:
 
 
 class Batcher:
-    def __init__(self, tokenizer: Path, window: int) -> None:
+    def __init__(self, tokenizer: Path, window: int, prompt: str = "") -> None:
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a question is text
         self._open, self._close = self._tokenizer.encode("").ids
+        template = self._tokenizer.encode("", "")
+        self._separators = len(template.ids) - 2  # BERT has one, RoBERTa two
+        self.marks_second = any(template.type_ids)
+        """Whether the tokenizer itself would tell a network where the second text begins."""
+        self._prompt = prompt
         self.room = window - 2
         """How many tokens of one text the model reads at a time."""
 
     def tokenise(self, texts: Sequence[str]) -> Spans:
         half = _MAX_CHARACTERS // 2
         texts = [text if len(text) <= _MAX_CHARACTERS else f"{text[:half]} {text[-half:]}" for text in texts]
+        texts = [self._prompt + text for text in texts]
         rows = [row.ids for row in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         tokens = np.fromiter(chain(chain.from_iterable(rows), [self._close]), np.int32)
@@ -69,13 +75,13 @@ class Batcher:
 
     def pairs(self, first: Spans, second: Spans, budget: int) -> Iterator[Batch]:
         left, right = first.lengths.clip(max=self.room), second.lengths.clip(max=self.room)
-        for rows, width in _equal_lengths(left + right + 3, budget):
-            places, split = np.arange(width)[None], left[rows, None] + 2
+        for rows, width in _equal_lengths(left + right + 2 + self._separators, budget):
+            places, split = np.arange(width)[None], left[rows, None] + 1 + self._separators
             types = places >= split
             ids = np.where(
                 types, self._read(second.take(rows), places - split), self._read(first.take(rows), places - 1)
             )
-            ids[places == split - 1] = self._close
+            ids[~types & (places > left[rows, None])] = self._close
             ids[:, 0], ids[:, -1] = self._open, self._close
             yield Batch(rows, ids, types.astype(np.int32))
 

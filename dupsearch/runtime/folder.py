@@ -2,15 +2,15 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from dupsearch.errors import ModelError
 
 BUNDLED = Path(__file__).parent.parent / "models" / "default"
 NETWORKS = ("encoder", "reranker")
-_FILES = ("model.json", "tokenizer.json", *(f"{name}.{kind}" for name in NETWORKS for kind in ("onnx", "safetensors")))
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class ModelFolder:
     path: Path
     name: str
     dimensions: int
-    heads: int
     window: int
+    prompt: str
     scripts: list[str]
     related_cosine: float
     rerank_cosine: float
@@ -32,13 +32,24 @@ class ModelFolder:
 
     @classmethod
     def open(cls, path: Path = BUNDLED) -> Self:
-        for name in _FILES:
-            if not (path / name).is_file():
-                raise ModelError(f"{path} is not a dupsearch model folder: it has no {name}.")
+        _require(path, "model.json")
         try:
-            return cls(path.resolve(), **json.loads((path / "model.json").read_bytes()))
+            model = cls(path.resolve(), **json.loads((path / "model.json").read_bytes()))
         except (ValueError, TypeError) as error:
             raise ModelError(f"{path / 'model.json'} is not valid: {error}") from error
+        _require(path, *(file.name for network in model.digests for file in model.files(network)))
+        return model
+
+    def files(self, network: str) -> list[Path]:
+        return [self.tokenizer(network), *(self.path / f"{network}.{kind}" for kind in ("json", "onnx", "safetensors"))]
+
+    def tokenizer(self, network: str) -> Path:
+        """The reranker has a file of its own only where it differs from the encoder's."""
+        own = self.path / f"{network}_tokenizer.json"
+        return own if own.exists() else self.path / "tokenizer.json"
+
+    def config(self, network: str) -> dict[str, Any]:
+        return json.loads((self.path / f"{network}.json").read_bytes())
 
     def save(self) -> None:
         settings = {key: value for key, value in vars(self).items() if key != "path"}
@@ -47,14 +58,29 @@ class ModelFolder:
     @property
     def vector_fingerprint(self) -> str:
         """Equal for two models whose vectors can share an archive."""
-        return _fingerprint(self.digests["encoder"], self.window, self.scripts)
+        return _fingerprint(self.digests["encoder"], self.window, self.prompt, self.scripts)
 
     @property
     def score_fingerprint(self) -> str:
         """Equal for two models that give every pair the same probability."""
         return _fingerprint(
-            self.vector_fingerprint, self.digests["reranker"], self.rerank_cosine, self.stand_in, self.blend
+            self.vector_fingerprint, self.digests.get("reranker"), self.rerank_cosine, self.stand_in, self.blend
         )
+
+
+def open_model(model: str | os.PathLike[str] | None) -> ModelFolder:
+    """The word `default` names the bundled model, unless there is such a folder."""
+    bundled = model is None or (os.fspath(model) == "default" and not Path(model).exists())
+    return ModelFolder.open(BUNDLED if bundled else Path(model or ""))
+
+
+def _require(path: Path, *names: str) -> None:
+    for name in names:
+        if not (path / name).is_file():
+            raise ModelError(
+                f"{path} is not a dupsearch model folder: it has no {name}. "
+                "A sentence-transformers model needs: dupsearch model import"
+            )
 
 
 def _fingerprint(*parts: object) -> str:

@@ -34,7 +34,9 @@ class Networks:
     def __init__(self, model: ModelFolder, backend: Backend) -> None:
         self._backend = backend
         self._dimensions = model.dimensions
-        self._batcher = Batcher(model.path / "tokenizer.json", model.window)
+        self._batcher = self._pair_batcher = Batcher(model.tokenizer("encoder"), model.window, model.prompt)
+        if model.prompt or model.tokenizer("reranker") != model.tokenizer("encoder"):
+            self._pair_batcher = Batcher(model.tokenizer("reranker"), model.window)
         self.chunk = MIN_CHUNK * max(1, backend.batch_tokens // 2048)
         """How many texts or pairs a call needs to fill its batches."""
 
@@ -52,10 +54,10 @@ class Networks:
 
     def rerank(self, first: Sequence[str], second: Sequence[str]) -> Floats:
         rows = {text: row for row, text in enumerate({*first, *second})}
-        tokens = self._batcher.tokenise(list(rows))
+        tokens = self._pair_batcher.tokenise(list(rows))
         left, right = (tokens.take(np.array([rows[text] for text in side], np.int64)) for side in (first, second))
         result = np.empty(len(first))
-        self._fill(result, "reranker", list(self._batcher.pairs(left, right, self._backend.batch_tokens)))
+        self._fill(result, "reranker", list(self._pair_batcher.pairs(left, right, self._backend.batch_tokens)))
         return result
 
     def _fill(self, result: Floats, network: str, batches: Sequence[Batch]) -> None:

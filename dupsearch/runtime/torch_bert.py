@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch.nn import functional
@@ -14,26 +15,28 @@ class TorchBert:
     """`weights` holds floats, with each linear layer as `[inputs, outputs]`."""
 
     weights: Mapping[str, torch.Tensor]
-    heads: int
+    config: Mapping[str, Any]
     observe: Callable[[str, torch.Tensor], None] | None = None
     """Sees the input of every linear layer; quantisation measures its ranges this way."""
 
     def __call__(self, ids: torch.Tensor, segments: torch.Tensor) -> torch.Tensor:
-        """Return a logit per row from a pair classifier, or a mean-pooled vector from an encoder."""
+        """Return a logit per row from a pair classifier, or a pooled vector from an encoder."""
         weights = self.weights
         hidden = weights["words.weight"][ids] + weights["segments"][segments]
         hidden = self._norm("input", hidden + weights["positions"][: ids.shape[1]])
         for layer in range(sum(name.endswith(".qkv.weight") for name in weights)):
             hidden = self._layer(layer, hidden)
         if "classifier.weight" not in weights:
-            return hidden.float().mean(dim=1)
+            return hidden[:, 0].float() if self.config["pooling"] == "cls" else hidden.float().mean(dim=1)
         pooled = self._linear("pooler", hidden[:, 0]).tanh()
         return self._linear("classifier", pooled)[:, 0].float()
 
     def _layer(self, layer: int, hidden: torch.Tensor) -> torch.Tensor:
-        packed = torch.unflatten(self._linear(f"{layer}.qkv", hidden), 2, (3, self.heads, -1))
+        packed = torch.unflatten(self._linear(f"{layer}.qkv", hidden), 2, (3, self.config["num_attention_heads"], -1))
         query, key, value = packed.permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        length, bias = hidden.shape[1], self.weights.get("attention_bias")  # MPNet's relative positions
+        bias = bias if bias is None else bias[..., :length, :length]
+        attended = functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
         hidden = self._norm(f"{layer}.mix", hidden + self._linear(f"{layer}.mix", attended))
         inner = functional.gelu(self._linear(f"{layer}.up", hidden))
         return self._norm(f"{layer}.down", hidden + self._linear(f"{layer}.down", inner))

@@ -37,13 +37,15 @@ class ApproximateIndex:
         return index
 
 
-def train_index(sql: Connection, dimensions: int, size: int) -> Any:
+def train_index(sql: Connection, size: int) -> Any:
     """An empty FAISS index fitted to an archive of `size` texts. The same texts always give the same one."""
     faiss = load_faiss()
     lists = 2 ** max(0, round(math.log2(min(3 * math.sqrt(size), size / 80))))
+    sample = unit(sample_vectors(sql, _TRAINING_PER_LIST * lists))
+    dimensions = sample.shape[1]
     index = faiss.index_factory(dimensions, f"IVF{lists},PQ{dimensions // 2}x4np", faiss.METRIC_INNER_PRODUCT)
     index.by_residual = False
     index.cp.niter = 8
     index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1
-    index.train(unit(sample_vectors(sql, dimensions, _TRAINING_PER_LIST * lists)))
+    index.train(sample)
     return index

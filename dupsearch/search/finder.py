@@ -55,8 +55,8 @@ class Searcher:
 class Finder:
     """Keeps the indexes warm between calls, and follows the store as it changes."""
 
-    def __init__(self, file: IndexFile, dimensions: int) -> None:
-        self.file, self._dimensions = file, dimensions
+    def __init__(self, file: IndexFile) -> None:
+        self.file = file
         self._searcher: tuple[tuple[TextCounts, FileRecord | None, bool], Searcher] | None = None
 
     def searcher(self, sql: Connection, prefer_gpu: bool = False) -> Searcher:
@@ -80,12 +80,14 @@ class Finder:
             with suppress(StorageError):  # on a read-only or full disk the index lives in memory
                 record = self.file.refresh()
                 index = self.file.open(record)
-        return self.file.build(sql, None) if index is None or record is None else (index, record)
+        if index is None or record is None or record.generation != counts.generation:
+            return self.file.build(sql, None)
+        return index, record
 
     def _exact(self, sql: Connection, after: int, on_gpu: bool = False) -> ExactIndex:
-        nothing = np.empty(0, np.int64), np.empty((0, self._dimensions), np.int8)
-        ids, vectors = map(np.concatenate, zip(nothing, *stream_vectors(sql, self._dimensions, after), strict=True))
+        parts = list(stream_vectors(sql, after)) or [(np.empty(0, np.int64), np.empty((0, 0), np.int8))]
+        ids, vectors = map(np.concatenate, zip(*parts, strict=True))
         if not on_gpu:
             return ExactIndex(ids, vectors)
         # A third of the free memory: FAISS copies the index as it grows, and the networks need room too.
-        return ExactIndex(ids, vectors, on_gpu, shard=max(1, free_gpu_bytes() // 3 // (4 * self._dimensions)))
+        return ExactIndex(ids, vectors, on_gpu, shard=max(1, free_gpu_bytes() // 3 // (4 * vectors.shape[1])))

@@ -14,7 +14,7 @@ from dupsearch.progress import Progress, silent
 from dupsearch.search.approximate import train_index
 from dupsearch.search.library import load_faiss
 from dupsearch.store.database import Database
-from dupsearch.store.settings import read_setting, write_setting
+from dupsearch.store.settings import read_settings, write_setting
 from dupsearch.store.texts import live_text_ids, stream_vectors, text_counts
 
 _MAX_TAIL = 1000
@@ -24,10 +24,11 @@ _BUILD_PATIENCE = 3600
 
 @dataclass(frozen=True)
 class FileRecord:
-    """`added` and `removed` are the store's text counts when the file was written; `trained`, when it was fitted."""
+    """The store's text counts when the file was written, and in `trained` when it was fitted."""
 
     added: int
     removed: int
+    generation: int
     trained: list[int]
     checksum: int = 0
     stamp: str = ""
@@ -37,13 +38,13 @@ class IndexFile:
     exact_limit = 20_000
     """An archive of up to this many distinct texts is searched exactly, and has no file."""
 
-    def __init__(self, database: Database, dimensions: int) -> None:
-        self._database, self._dimensions = database, dimensions
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self.path = database.folder / "vectors.faiss"
 
     def record(self, sql: Connection) -> FileRecord | None:
-        stored = read_setting(sql, "faiss_file")
-        return FileRecord(**stored) if stored else None
+        stored, generation = read_settings(sql, ("faiss_file", "generation"), 0)
+        return FileRecord(**stored) if stored and stored["generation"] == generation else None
 
     def open(self, record: FileRecord | None, mapped: bool = True) -> Any | None:
         """The index, or None unless the file is the recorded one. Only a touched file is read in full to check."""
@@ -77,17 +78,17 @@ class IndexFile:
         counts, faiss = text_counts(sql), load_faiss()
         index = self.open(base, mapped=False)
         if base is None or index is None:
-            base = FileRecord(0, counts.removed, [counts.added, counts.removed])
+            base = FileRecord(0, counts.removed, counts.generation, [counts.added, counts.removed])
         with progress("Building the search index", min(counts.live, counts.added - base.added)) as advance:
             if index is None:
-                index = train_index(sql, self._dimensions, counts.live)
+                index = train_index(sql, counts.live)
             if base.removed != counts.removed:
                 live = faiss.IDSelectorBatch(live_text_ids(sql))
                 index.remove_ids(faiss.IDSelectorNot(live))
-            for ids, vectors in stream_vectors(sql, self._dimensions, after=base.added):
+            for ids, vectors in stream_vectors(sql, after=base.added):
                 index.add_with_ids(unit(vectors), ids)
                 advance(len(ids))
-        return index, FileRecord(counts.added, counts.removed, base.trained)
+        return index, FileRecord(counts.added, counts.removed, counts.generation, base.trained)
 
     def _rewrite(
         self, sql: Connection, record: FileRecord | None, progress: Progress, refit: bool

@@ -24,6 +24,13 @@ texts = Table(
     sqlite_autoincrement=True,  # ids label FAISS entries and scores, so one is never used twice
 )
 
+next_vectors = Table(
+    "next_vectors",
+    tables,
+    Column("text_id", Integer, primary_key=True, autoincrement=False),
+    Column("vector", LargeBinary, nullable=False),
+)
+
 questions = Table(
     "questions",
     tables,

@@ -1,17 +1,24 @@
 """Small named facts about an archive, stored as JSON."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from dupsearch.store.bulk import put_rows
 from dupsearch.store.schema import settings
 
+_VALUES = select(settings).where(settings.c.name.in_(bindparam("names", expanding=True)))
+
+
+def read_settings(sql: Connection, names: Sequence[str], default: Any = None) -> list[Any]:
+    found = {name: json.loads(value) for name, value in sql.execute(_VALUES, {"names": names})}
+    return [found.get(name, default) for name in names]
+
 
 def read_setting(sql: Connection, name: str, default: Any = None) -> Any:
-    value = sql.scalar(select(settings.c.value).where(settings.c.name == name))
-    return default if value is None else json.loads(value)
+    return read_settings(sql, [name], default)[0]
 
 
 def write_setting(sql: Connection, name: str, value: Any) -> None:

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, exists, select
 
 from dupsearch.arrays import Ints, Vectors
 from dupsearch.store.bulk import delete_in, put_rows, select_in
-from dupsearch.store.schema import questions, texts
-from dupsearch.store.settings import add_to_setting, read_setting, write_setting
+from dupsearch.store.schema import next_vectors, questions, texts
+from dupsearch.store.settings import add_to_setting, read_settings, write_setting
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,12 @@ class Texts:
 
 @dataclass(frozen=True)
 class TextCounts:
-    """Ids count up from 1 and are never reused, so these two numbers name a state of the table."""
+    """Ids count up from 1 and are never reused, so these numbers name a state of the table."""
 
     added: int
     removed: int
+    generation: int
+    """How often every vector has been replaced, by a change of encoder."""
 
     @property
     def live(self) -> int:
@@ -42,7 +44,7 @@ class TextCounts:
 
 
 def text_counts(sql: Connection) -> TextCounts:
-    return TextCounts(read_setting(sql, "texts_added", 0), read_setting(sql, "texts_removed", 0))
+    return TextCounts(*read_settings(sql, ("texts_added", "texts_removed", "generation"), 0))
 
 
 def find_texts(sql: Connection, keys: Iterable[int]) -> dict[str, tuple[int, int, bytes]]:
@@ -66,10 +68,12 @@ def put_texts(sql: Connection, keys: Mapping[str, int], vectors: Mapping[str, by
 def drop_unused_texts(sql: Connection, ids: Iterable[int]) -> None:
     unused = select(texts.c.id).where(~exists().where(questions.c.text_id == texts.c.id))
     doomed = [row.id for row in select_in(sql, unused, texts.c.id, ids)]
-    add_to_setting(sql, "texts_removed", delete_in(sql, texts, texts.c.id, doomed))
+    if doomed:
+        delete_in(sql, next_vectors, next_vectors.c.text_id, doomed)
+        add_to_setting(sql, "texts_removed", delete_in(sql, texts, texts.c.id, doomed))
 
 
-def read_texts(sql: Connection, dimensions: int, ids: Iterable[int] | None = None) -> Texts:
+def read_texts(sql: Connection, ids: Iterable[int] | None = None) -> Texts:
     """Those of the ascending `ids` that still exist, or the whole table, in the order of their ids."""
     query = select(texts).order_by(texts.c.id)
     rows = sql.execute(query).yield_per(4096) if ids is None else select_in(sql, query, texts.c.id, ids)
@@ -79,22 +83,26 @@ def read_texts(sql: Connection, dimensions: int, ids: Iterable[int] | None = Non
         keys.append(key)
         strings.append(text)
         vectors += vector
-    return Texts(np.array(found, np.int64), np.array(keys, np.int64), strings, as_vectors([vectors], dimensions))
+    return Texts(np.array(found, np.int64), np.array(keys, np.int64), strings, as_vectors(vectors, len(found)))
 
 
-def stream_vectors(sql: Connection, dimensions: int, after: int) -> Iterator[tuple[Ints, Vectors]]:
+def load_texts(sql: Connection, ids: Ints) -> Texts:
+    return read_texts(sql, np.unique(ids).tolist())
+
+
+def stream_vectors(sql: Connection, after: int) -> Iterator[tuple[Ints, Vectors]]:
     """The ids above `after` and their vectors, in batches."""
     query = select(texts.c.id, texts.c.vector).where(texts.c.id > after).order_by(texts.c.id)
     for rows in sql.execute(query).partitions(32_768):
         ids, vectors = zip(*rows, strict=True)
-        yield np.array(ids, np.int64), as_vectors(vectors, dimensions)
+        yield np.array(ids, np.int64), as_vectors(b"".join(vectors), len(ids))
 
 
-def sample_vectors(sql: Connection, dimensions: int, size: int) -> Vectors:
+def sample_vectors(sql: Connection, size: int) -> Vectors:
     """A random sample that depends on which texts are stored, and not on the order in which they came."""
     first = select(texts.c.id).order_by(texts.c.key).limit(size)
-    rows = sql.execute(select(texts.c.key, texts.c.text, texts.c.vector).where(texts.c.id.in_(first)))
-    return as_vectors([row.vector for row in sorted(rows.all(), key=tuple)], dimensions)
+    rows = sql.execute(select(texts.c.key, texts.c.text, texts.c.vector).where(texts.c.id.in_(first))).all()
+    return as_vectors(b"".join(row.vector for row in sorted(rows, key=tuple)), len(rows))
 
 
 def sample_texts(sql: Connection, size: int) -> Sequence[str]:
@@ -105,5 +113,5 @@ def live_text_ids(sql: Connection) -> Ints:
     return np.fromiter(sql.scalars(select(texts.c.id).order_by(texts.c.key)), np.int64)
 
 
-def as_vectors(blobs: Sequence[bytes | bytearray], dimensions: int) -> Vectors:
-    return np.frombuffer(blobs[0] if len(blobs) == 1 else b"".join(blobs), np.int8).reshape(-1, dimensions)
+def as_vectors(packed: bytes | bytearray, rows: int) -> Vectors:
+    return np.frombuffer(packed, np.int8).reshape(rows, len(packed) // max(1, rows))

@@ -11,6 +11,7 @@ down_revision = None
 def upgrade() -> None:
     _create("settings", 1, name=Text, value=Text)
     _create("texts", 1, id=Integer, key=BigInteger, text=Text, vector=LargeBinary)
+    _create("next_vectors", 1, text_id=Integer, vector=LargeBinary)
     _create("questions", 1, id=Text, text_id=Integer, question=Text, body=Text, metadata=Text, source=Text)
     _create("neighbours", 1, text_id=Integer, found=LargeBinary, crowding=Float)
     _create("scores", 2, first=Integer, second=Integer, probability=Float)

@@ -41,7 +41,7 @@ class Observer:
 def quantise(weights: dict[str, torch.Tensor], observer: Observer) -> dict[str, torch.Tensor]:
     """Return the weights as a model folder stores them. The pooler and classifier stay floats."""
     stored = dict(weights)
-    stored["words.scale"] = weights["words.weight"].abs().amax(dim=1, keepdim=True) / 127
+    stored["words.scale"] = weights["words.weight"].abs().amax(dim=1, keepdim=True).clamp(min=1e-9) / 127
     stored["words.weight"] = (weights["words.weight"] / stored["words.scale"]).round().to(torch.int8)
     for name, seen in observer.layers.items():
         if name[0].isdigit():

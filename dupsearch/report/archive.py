@@ -3,11 +3,10 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable
-from html import escape
-from importlib.resources import files
 
 from sqlalchemy import Connection
 
+from dupsearch.report.layout import page, tiles, user_text
 from dupsearch.report.plots import bar_chart, binned
 from dupsearch.results import Cluster, ClusterSummary
 from dupsearch.store.clusters import canonical_question, last_run, stream_clusters
@@ -22,7 +21,6 @@ from dupsearch.store.statistics import (
 
 _CLUSTERS = 10
 _MEMBERS = 12
-_CHARACTERS = 300
 
 
 def render_report(sql: Connection, name: str) -> str:
@@ -40,28 +38,21 @@ def render_report(sql: Connection, name: str) -> str:
         sections.append(f'<div class="columns">{lists}</div>')
     if run:
         sections.append(_changes(sql, run))
-    style = files(__package__).joinpath("style.css").read_text("utf-8")
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Duplicates in {escape(name)}</title><style>{style}</style></head>
-<body><main><h1>Duplicates in {_text(name)}</h1><p class="quiet">{subtitle}</p>
-{"".join(sections)}</main></body></html>
-"""
+    return page(f"Duplicates in {name}", subtitle, sections)
 
 
 def _tiles(questions: int, facts: list[ClusterFacts], run: ClusterSummary | None) -> str:
     duplicates = sum(found.size - 1 for found in facts)
-    tiles = [(f"{questions:,}", "questions")]
+    facts_shown = [(f"{questions:,}", "questions")]
     if run:
-        tiles = [
+        facts_shown = [
             (f"{duplicates / max(1, questions):.1%}", "are duplicates"),
-            *tiles,
+            *facts_shown,
             (f"{duplicates:,}", "repeat a canonical question"),
             (f"{len(facts):,}", "clusters"),
             (f"{run.near_misses:,}", "near misses"),
         ]
-    return f'<div class="tiles">{"".join(f"<div><b>{value}</b>{label}</div>" for value, label in tiles)}</div>'
+    return tiles(facts_shown)
 
 
 def _plots(sql: Connection, facts: list[ClusterFacts], lengths: dict[int, int]) -> str:
@@ -94,7 +85,7 @@ def _cluster(cluster: Cluster, weakest: float) -> str:
     canonical, *others = cluster.members
     rows = [
         f'<tr><td class="number">{"" if member.probability is None else f"{member.probability:.2f}"}</td>'
-        f'<td>{_text(member.question)}</td><td class="quiet">{_text(member.id)}</td></tr>'
+        f'<td>{user_text(member.question)}</td><td class="quiet">{user_text(member.id)}</td></tr>'
         for member in (others if len(others) <= _MEMBERS else others[: _MEMBERS // 2] + others[-_MEMBERS // 2 :])
     ]
     if len(others) > _MEMBERS:
@@ -102,9 +93,9 @@ def _cluster(cluster: Cluster, weakest: float) -> str:
             _MEMBERS // 2, f'<tr><td></td><td class="quiet" colspan="2">and {len(others) - _MEMBERS:,} more</td></tr>'
         )
     return (
-        f"<details><summary>{_text(canonical.question)}"
+        f"<details><summary>{user_text(canonical.question)}"
         f"<small>Cluster {cluster.id} · {len(cluster.members):,} questions · "
-        f"lowest probability {weakest:.2f} · canonical id {_text(canonical.id)}</small></summary>"
+        f"lowest probability {weakest:.2f} · canonical id {user_text(canonical.id)}</small></summary>"
         f"<table>{''.join(rows)}</table></details>"
     )
 
@@ -116,14 +107,11 @@ def _changes(sql: Connection, run: ClusterSummary) -> str:
     for cluster_id, kind, moved in most_changed(sql, run.run, _CLUSTERS):
         _, question = canonical_question(sql, cluster_id) or ("", "")
         rows.append(
-            f'<tr><td>{cluster_id}</td><td>{kind}</td><td class="number">{moved:,}</td><td>{_text(question)}</td></tr>'
+            f'<tr><td>{cluster_id}</td><td>{kind}</td><td class="number">{moved:,}</td>'
+            f"<td>{user_text(question)}</td></tr>"
         )
     return (
         f"<section><h2>Changes in the last run</h2><p>Clusters: {kinds}. "
         "These changed most:</p><table><tr><th>Cluster</th><th>Change</th>"
         f'<th class="number">Questions</th><th>Canonical question</th></tr>{"".join(rows)}</table></section>'
     )
-
-
-def _text(text: str) -> str:
-    return f"<bdi>{escape(text if len(text) <= _CHARACTERS else f'{text[:_CHARACTERS]}…')}</bdi>"

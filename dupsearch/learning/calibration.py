@@ -1,0 +1,60 @@
+"""`calibrate`: the same networks, with a blend that follows the user's labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dupsearch.errors import InputError
+from dupsearch.learning.blend import fit_blend
+from dupsearch.learning.folders import copy_network, new_folder, save_model
+from dupsearch.learning.labels import Labelled
+from dupsearch.learning.metrics import Scores
+from dupsearch.learning.negatives import Nearest, has_hard_negatives, mine_negatives
+from dupsearch.matching.matcher import Matcher
+
+MAX_PAIRS = 3000
+"""Seven weights gain nothing from more."""
+_ANCHORS = 250
+_FEWEST = 5
+
+
+@dataclass(frozen=True)
+class Calibration:
+    duplicates: int
+    different: int
+    mined: int
+    """Negatives taken from the archive's neighbours. The scores count them."""
+    before: Scores
+    after: Scores
+    """By cross-validation."""
+    notes: tuple[str, ...]
+
+
+def calibrate_pairs(
+    matcher: Matcher, pairs: Labelled, nearest: Nearest | None, precision: float | None, output: Path
+) -> Calibration:
+    with new_folder(output) as draft:
+        used, notes = pairs.sample(MAX_PAIRS, seed=0), []
+        duplicates, different = int(used.labels.sum()), int((~used.labels).sum())
+        require_enough(duplicates, _FEWEST, "duplicate")
+        if len(used) < len(pairs):
+            notes.append(f"Used a sample of {len(used):,} of the {len(pairs):,} pairs.")
+        if not has_hard_negatives(used.labels, matcher.cosines(used.first, used.second)):
+            if nearest:
+                used += mine_negatives(matcher, pairs, nearest, _ANCHORS, seed=0)
+            else:
+                notes.append(
+                    "These negatives are far easier than an archive's near neighbours. "
+                    "Before you query or cluster with this model, index the archive and calibrate again."
+                )
+        advice = "" if nearest else " With an index, they are taken from the archive."
+        require_enough(len(used) - duplicates, _FEWEST, "different", advice)
+        fit = fit_blend(matcher, used, precision)
+        for network in fit.model.digests:
+            copy_network(fit.model, network, draft)
+        save_model(fit.model, draft, f"It is {matcher.model.name}, calibrated on {len(used):,} pairs.")
+    return Calibration(duplicates, different, len(used) - duplicates - different, fit.before, fit.after, tuple(notes))
+
+
+def require_enough(found: int, fewest: int, kind: str, advice: str = "") -> None:
+    if found < fewest:
+        raise InputError(f"This needs at least {fewest} pairs labelled {kind}, and found {found}.{advice}")

@@ -1,0 +1,1 @@
+"""Between transformers checkpoints and the files of a model folder."""

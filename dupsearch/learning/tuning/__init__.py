@@ -1,0 +1,1 @@
+"""Fine-tunes the networks. The recipes in `training/` use the same code."""

@@ -1,0 +1,77 @@
+"""Reads people's rulings: labelled pairs of texts or of ids, and lists of duplicate links."""
+
+import re
+from collections.abc import Iterator
+
+from dupsearch.errors import InputError
+from dupsearch.reading.formats import FilePath, open_tables
+from dupsearch.reading.table import Row, Table, cell_text, name_key
+from dupsearch.results import Mark, Skipped
+
+Label = tuple[str, str, bool] | Mark
+"""Two texts and whether they are duplicates, or the same for two ids."""
+
+_YES, _NO = ("1", "1.0", "true", "yes", "duplicate"), ("0", "0.0", "false", "no", "different")
+_LABEL_NAMES = ("is_duplicate", "duplicate", "label")
+_ID_PAIRS = (
+    ("qid1", "qid2"),
+    ("id1", "id2"),
+    ("PostId", "RelatedPostId"),
+    ("Issue key", "Outward issue link (Duplicate)"),
+    ("Issue id", "Duplicate id"),
+    ("id", "duplicate_of"),
+)
+
+
+def read_labels(path: FilePath, encoding: str | None = None, id_prefix: str = "") -> Iterator[Label | Skipped]:
+    """Texts are taken where a file has both. In a file of ids with no label column, every row is a duplicate link."""
+    with open_tables(path, ["question1", *(first for first, _ in _ID_PAIRS)], encoding) as tables:
+        for table in tables:
+            yield from _texts(table) if table.find(["question1"]) else _ids(table, id_prefix)
+
+
+def read_marks(path: FilePath, encoding: str | None = None) -> Iterator[Mark]:
+    with open_tables(path, ["qid1", "id1"], encoding) as tables:
+        for table in tables:
+            first, second = table.require(["qid1", "id1"]), table.require(["qid2", "id2"])
+            verdicts, made = table.require(_LABEL_NAMES), table.find(["made"])
+            for row in table.rows:
+                verdict = yes_or_no(table, row, verdicts)
+                yield Mark(row.text(first).strip(), row.text(second).strip(), verdict, row.text(made))
+
+
+def yes_or_no(table: Table, row: Row, column: str) -> bool:
+    value = row.text(column).strip().lower()
+    if row.fault or value not in _YES + _NO:
+        raise InputError(f"{table.name} row {row.number}: {row.fault or f'{column} must be 1 or 0'}.")
+    return value in _YES
+
+
+def _texts(table: Table) -> Iterator[Label | Skipped]:
+    first, second, labels = table.require(["question1"]), table.require(["question2"]), table.require(_LABEL_NAMES)
+    for row in table.rows:
+        if fault := row.fault or ("" if row.text(labels).strip() else "it has no label"):
+            yield Skipped(table.name, row.number, fault)
+        else:
+            yield row.text(first), row.text(second), yes_or_no(table, row, labels)
+
+
+def _ids(table: Table, prefix: str) -> Iterator[Label | Skipped]:
+    columns = {name_key(column): column for column in table.columns}  # Jira repeats its link column
+    names = next((pair for pair in _ID_PAIRS if all(name_key(name) in columns for name in pair)), None)
+    if names is None:
+        raise InputError(
+            f"{table.name} needs the columns question1, question2 and is_duplicate, or id1 and id2. "
+            f"Its columns are: {', '.join(table.columns)[:300]}."
+        )
+    first, second = table.require(names[:1]), columns[name_key(names[1])]
+    labels, kinds = table.find(_LABEL_NAMES), table.find(["link type", "LinkTypeId"])
+    for row in table.rows:
+        if fault := row.fault or ("it has no label" if labels and not row.text(labels).strip() else ""):
+            yield Skipped(table.name, row.number, fault)
+        elif not kinds or re.search("^3$|dup", row.text(kinds).strip(), re.I):
+            duplicate = yes_or_no(table, row, labels) if labels else True
+            cell = row.cells.get(second)
+            targets = cell if isinstance(cell, list) else row.text(second).split(",") if not labels else [cell]
+            for target in filter(None, (cell_text(each).strip() for each in targets)):
+                yield Mark(prefix + row.text(first).strip(), prefix + target, duplicate)

@@ -1,0 +1,1 @@
+"""Published models that dupsearch is compared with. Each is one short file."""

@@ -15,7 +15,7 @@ from dupsearch import Archive
 from dupsearch.arrays import unit
 from dupsearch.search.finder import Finder
 from dupsearch.search.index_file import IndexFile
-from dupsearch.store.database import Database
+from dupsearch.store.opening import open_database
 from dupsearch.store.texts import read_texts
 
 NIGHTS = 10
@@ -23,7 +23,7 @@ NIGHTS = 10
 
 def recall(index: Path, k: int = 20, floor: float = 0.7) -> float:
     """The share of 3,000 texts' exact `k` nearest above `floor` that the archive's own search finds."""
-    database = Database(index)
+    database = open_database(index)
     with database.read() as sql:
         texts = read_texts(sql)
         searcher = Finder(IndexFile(database)).searcher(sql)

@@ -4,6 +4,7 @@ Nothing here imports dupsearch, which would add to a peer's start-up.
 """
 
 import json
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -123,6 +124,33 @@ def query(model: str, questions: Path, text: str) -> None:
     from sentence_transformers.util import semantic_search
 
     semantic_search(load(model).encode([text]), np.load(questions.with_suffix(".vectors.npy")), top_k=5)
+
+
+@main.command()
+@click.argument("models", type=_path)
+@click.argument("questions", type=_path)
+def serve(models: Path, questions: Path) -> None:
+    """A plain FastAPI wrapper: retrieve ten from the vectors beside QUESTIONS, rerank them, answer five."""
+    import torch
+    import uvicorn
+    from fastapi import FastAPI
+    from sentence_transformers.util import dot_score, semantic_search
+
+    encoder, reranker = load(str(models / "encoder")), load(str(models / "reranker"), "CrossEncoder")
+    texts, app = _texts(questions), FastAPI()
+    vectors = torch.from_numpy(np.load(questions.with_suffix(".vectors.npy"))).to(encoder.device)
+
+    @app.post("/api/query")
+    def ask(asked: dict[str, str]) -> list[dict[str, Any]]:
+        vector = encoder.encode([asked["text"]], convert_to_tensor=True, normalize_embeddings=True)
+        [hits] = semantic_search(vector, vectors, top_k=10, score_function=dot_score)
+        ranked = reranker.rank(asked["text"], [texts[hit["corpus_id"]] for hit in hits], top_k=5, return_documents=True)
+        return [{"question": each["text"], "probability": float(each["score"])} for each in ranked]
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    click.echo(f"Serving at http://127.0.0.1:{listener.getsockname()[1]}", err=True)
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from dupsearch.matching.matcher import Matcher
 from dupsearch.model_choice import ModelChoice
 from dupsearch.progress import silent
 from dupsearch.runtime.folder import ModelFolder
-from dupsearch.store.database import Database
+from dupsearch.store.opening import open_database
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "questions.csv"
 _TOPICS = 20_011
@@ -62,7 +62,7 @@ def main() -> None:
 @click.argument("step")
 @click.argument("index", type=click.Path(path_type=Path))
 def synthetic(step: str, index: Path) -> None:
-    database = Database(index)
+    database = open_database(index)
     database.prepare(create=True)
     archive = Archive(database, ModelChoice("cpu", SyntheticMatcher(ModelFolder.open())), silent)
     if step == "index":

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Self
 
+from dupsearch import reviewing
 from dupsearch.batching import batched
 from dupsearch.clustering.job import ClusterJob
 from dupsearch.clustering.marks import Rulings
 from dupsearch.clustering.rules import Rules
-from dupsearch.errors import InputError
+from dupsearch.errors import InputError, StorageError
 from dupsearch.health import change_notes, device_notes, script_notes
 from dupsearch.indexing.importer import Importer
 from dupsearch.indexing.reembedding import change_model
@@ -21,13 +23,27 @@ from dupsearch.model_choice import ModelChoice, require_fit
 from dupsearch.normalise import body_opening, is_blank, normalise, stored_text, title_of
 from dupsearch.progress import Progress, silent
 from dupsearch.querying import MAX_TOP, Query
-from dupsearch.results import Change, Cluster, ClusterSummary, IndexSummary, Info, Mark, Match, Question, Skipped
+from dupsearch.results import (
+    Change,
+    Cluster,
+    ClusterOutline,
+    ClusterSummary,
+    DoubtfulPair,
+    IndexSummary,
+    Info,
+    Mark,
+    Match,
+    Question,
+    Skipped,
+)
+from dupsearch.reviewing import ClusterOrder
 from dupsearch.runtime.folder import open_model
 from dupsearch.scoring import stream_scores
 from dupsearch.search.finder import Finder
 from dupsearch.search.index_file import IndexFile
 from dupsearch.store import clusters, marks, schema
 from dupsearch.store.database import Database
+from dupsearch.store.opening import back_up, move_to_postgres, open_database
 from dupsearch.store.questions import count_rows, delete_questions, find_questions, require_questions
 from dupsearch.store.texts import load_texts, sample_texts, text_counts
 
@@ -50,14 +66,19 @@ class Archive:
         cls,
         index: str | os.PathLike[str] | None = None,
         *,
+        db: str | None = None,
         model: str | os.PathLike[str] | None = None,
         device: str = "auto",
         create: bool = True,
         progress: Progress = silent,
     ) -> Self:
-        """Open the folder `index`, by default `$DUPSEARCH_INDEX` or `indexes/default`."""
+        """Open the folder `index`, by default `$DUPSEARCH_INDEX` or `indexes/default`.
+
+        `db`, by default `$DUPSEARCH_DB`, is the URL of a PostgreSQL database that holds the archive.
+        """
         wanted = Matcher(open_model(model), device) if model else None
-        database = Database(Path(index or os.environ.get("DUPSEARCH_INDEX") or DEFAULT_INDEX))
+        folder = Path(index or os.environ.get("DUPSEARCH_INDEX") or DEFAULT_INDEX)
+        database = open_database(folder, os.environ.get("DUPSEARCH_DB") if db is None else db)
         database.prepare(create)
         return cls(database, ModelChoice(device, wanted), progress)
 
@@ -200,6 +221,16 @@ class Archive:
             cluster_id = clusters.clusters_of(sql, [question_id]).get(question_id)
             return next(clusters.stream_clusters(sql, cluster_id), None) if cluster_id else None
 
+    def outline_clusters(self, order: ClusterOrder = "size", limit: int = 50, offset: int = 0) -> list[ClusterOutline]:
+        """The largest clusters first or, by "doubt", those with the least likely member."""
+        with self._database.read() as sql:
+            return reviewing.outline_clusters(sql, order, limit, offset)
+
+    def doubtful_pairs(self, limit: int = 50, offset: int = 0) -> list[DoubtfulPair]:
+        """The unmarked pairs that cluster runs have scored nearest to the threshold."""
+        with self._database.read() as sql:
+            return reviewing.doubtful_pairs(sql, limit, offset)
+
     def last_run(self) -> ClusterSummary | None:
         with self._database.read() as sql:
             return clusters.last_run(sql)
@@ -243,7 +274,23 @@ class Archive:
 
     def backup(self, folder: str | os.PathLike[str]) -> None:
         """Copy the archive, while it is in use, into a new index folder."""
-        self._database.copy_to(Path(folder))
+        back_up(self._database, Path(folder), self._progress)
+
+    def migrate(self, db: str) -> None:
+        """Move a SQLite archive into an empty PostgreSQL database, which the index folder then remembers."""
+        old, self._database = self._database, move_to_postgres(self._database, db, self._progress)
+        old.close()
+        self._finder = Finder(IndexFile(self._database))
+        self._finish_write(deleted=False)
+
+    def warm_up(self) -> None:
+        """Load the model and bring the search index up to date, so that the next query waits for neither."""
+        with suppress(StorageError):  # a read-only index still answers
+            self._finder.file.refresh()
+        with self._database.read() as sql:
+            require_fit(sql, (matcher := self._models.matcher(sql)).model)
+            self._finder.searcher(sql)
+        matcher.blend_inputs(["why is that"], ["why is that so"])
 
     def info(self) -> Info:
         with self._database.read() as sql:
@@ -254,13 +301,14 @@ class Archive:
                 notes.append(f"{file.path} is missing or damaged. The next index, query or cluster rebuilds it.")
             return Info(
                 index=str(self._database.folder),
+                database=self._database.name if sql.dialect.name == "postgresql" else "SQLite",
                 format=schema.FORMAT,
                 questions=count_rows(sql, schema.questions),
                 distinct_texts=distinct,
                 clusters=last.clusters if last else 0,
                 marks=count_rows(sql, schema.marks),
                 last_run=last.finished if last else None,
-                size_bytes=sum(path.stat().st_size for path in (self._database.path, file.path) if path.exists()),
+                size_bytes=self._database.size(sql) + (file.path.stat().st_size if file.path.exists() else 0),
                 model=matcher.model.name,
                 device=matcher.device,
                 search="approximate" if distinct > file.exact_limit else "exact",
@@ -270,7 +318,7 @@ class Archive:
     def _finish_write(self, deleted: bool) -> None:
         self._finder.file.refresh(self._progress)
         if deleted:
-            self._database.flush_log()
+            self._database.purge()
 
 
 def _as_question(item: Addable, row: int) -> Question | Skipped:

@@ -6,6 +6,8 @@ from dupsearch.errors import ModelError
 
 _MODULES = {
     "train": ("torch", "sentence_transformers", "datasets", "accelerate", "onnx"),
+    "serve": ("fastapi", "uvicorn"),
+    "postgres": ("psycopg",),
 }
 
 

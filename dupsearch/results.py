@@ -72,6 +72,25 @@ class Cluster:
 
 
 @dataclass(frozen=True, slots=True)
+class ClusterOutline:
+    id: int
+    size: int
+    weakest: float
+    """The lowest probability of a member against the canonical question."""
+    canonical_id: str
+    canonical_question: str
+
+
+@dataclass(frozen=True, slots=True)
+class DoubtfulPair:
+    first: str
+    second: str
+    question1: str
+    question2: str
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
 class Change:
     """One question's new place. Without a `cluster_id` it has left its cluster."""
 
@@ -117,6 +136,7 @@ class Mark:
 @dataclass(frozen=True)
 class Info:
     index: str
+    database: str
     format: str
     questions: int
     distinct_texts: int

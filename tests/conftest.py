@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import shutil
+import uuid
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from dupsearch.cli.main import main
 from dupsearch.matching.matcher import Matcher
 from dupsearch.runtime.folder import BUNDLED, ModelFolder
 from dupsearch.search.index_file import IndexFile
+from dupsearch.store.opening import open_database
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -27,7 +29,45 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("DUPSEARCH_INDEX", raising=False)
+    for name in ("INDEX", "DB", "TOKEN"):
+        monkeypatch.delenv(f"DUPSEARCH_{name}", raising=False)
+
+
+@pytest.fixture
+def new_database():
+    """Makes empty databases on the test server, and gives their URLs."""
+    server = os.environ.get("DUPSEARCH_TEST_POSTGRES")
+    if not server:
+        pytest.skip("needs a PostgreSQL server in DUPSEARCH_TEST_POSTGRES: see .ci/postgres")
+    psycopg, names = pytest.importorskip("psycopg", reason="needs the [postgres] extra"), []
+
+    def run(statement):
+        with psycopg.connect(server, autocommit=True) as connection:
+            connection.execute(statement)
+
+    def create():
+        names.append(f"test_{uuid.uuid4().hex}")
+        run(f"CREATE DATABASE {names[-1]}")
+        return f"{server.rpartition('/')[0]}/{names[-1]}"
+
+    yield create
+    for name in names:
+        run(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def each_database(request, monkeypatch):
+    """In the second run, every index folder has a PostgreSQL database of its own."""
+    if request.param == "postgres":
+        create, urls = request.getfixturevalue("new_database"), {}
+
+        def open_postgres(folder, url):
+            if (key := folder.resolve()) not in urls:
+                urls[key] = create()
+            return open_database(folder, urls[key])
+
+        monkeypatch.setattr("dupsearch.archive.open_database", open_postgres)
+    return request.param
 
 
 @pytest.fixture(scope="session")

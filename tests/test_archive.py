@@ -6,6 +6,8 @@ from conftest import chores, groups, sets
 from dupsearch import Archive, InputError, Question, score
 from dupsearch.runtime.networks import Networks
 
+pytestmark = pytest.mark.usefixtures("each_database")
+
 
 def counts(summary):
     return summary.added, summary.updated, summary.unchanged, summary.removed, len(summary.skipped)
@@ -41,6 +43,7 @@ def test_indexing_again_updates_by_id_and_embeds_only_new_texts(archive, monkeyp
     assert embedded == ["how do i fry an egg?"]
 
 
+@pytest.mark.parametrize("each_database", ["sqlite"], indirect=True)
 def test_a_removed_or_edited_text_is_gone_from_results_and_from_disk(archive):
     archive.add(
         {"1": "Is xylophone42 my secret password?", "2": "Where does zanzibar77 live?", "3": "Why is the sky blue?"}
@@ -108,7 +111,7 @@ def test_sync_removes_what_is_absent_but_not_skipped_rows_or_other_prefixes(arch
 
 def test_an_archive_in_another_script_is_told_which_model_to_use(archive):
     summary = archive.add(["چگونه وزن کم کنم؟", "بهترین کتاب کدام است؟", "Why is the sky blue?"])
-    assert "paraphrase-multilingual-MiniLM-L12-v2" in summary.notes[0]
+    assert "model import multilingual" in summary.notes[0]
     assert summary.notes[0] in archive.info().notes
     assert [match.question for match in archive.query("چگونه وزن کم کنم")] == ["چگونه وزن کم کنم؟"]
 

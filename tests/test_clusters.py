@@ -7,6 +7,8 @@ from dupsearch import Archive, BusyError, InputError, Question, read_questions, 
 from dupsearch.clustering.rules import NEIGHBOURS
 from dupsearch.matching.matcher import Matcher
 
+pytestmark = pytest.mark.usefixtures("each_database")
+
 EXAMPLE_CLUSTERS = sets("1 2 3", "4 5", "6 7", "9 10", "12 13", "15 16", "18 19", "23 24", "25 26", "27 28")
 
 
@@ -215,7 +217,7 @@ def test_template_variants_cost_a_few_pairs_each(archive):
 
 
 def test_an_overlapping_run_is_refused_and_other_writers_go_on(example):
-    with example._database.lock("cluster", 0, ""), Archive.open() as other:
+    with example._database.sole_job(""), Archive.open() as other:
         with pytest.raises(BusyError, match="Another cluster run"):
             other.cluster()
         assert other.add(["Is water wet?"]).added == 1

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,8 +13,7 @@ from conftest import EXAMPLES, chores, groups
 from sqlalchemy import event
 
 from benchmarks.kills import COMMANDS, Trial, small_steps
-from dupsearch import Archive, BusyError, StorageError, files
-from dupsearch.store import database
+from dupsearch import Archive, StorageError, files
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 INDEX = Path("indexes/default")
@@ -91,40 +89,6 @@ def test_a_read_only_index_answers_queries_and_refuses_writes(example):
     assert "Cannot write the index" in remove.stderr
 
 
-def test_queries_during_writes_see_whole_commits(archive, approximate):
-    archive.add(chores(100))
-    versions = [dict.fromkeys(("x", "y"), text) for text in ("Why is the sky blue?", "Why is the sky so blue?")]
-    archive.add(versions[0])
-    with Archive.open() as writer, ThreadPoolExecutor() as pool:
-        writing = pool.submit(lambda: [writer.add(versions[turn % 2]) for turn in range(80)])
-        seen = [archive.query("What makes the sky blue?")]
-        while not writing.done():
-            seen.append(archive.query("What makes the sky blue?"))
-        writing.result()
-    assert all({match.id: match.question for match in matches} in versions for matches in seen)
-
-
-def test_two_writers_take_turns():
-    def write(prefix):
-        with Archive.open() as archive:
-            return sum(archive.add([row], id_prefix=prefix).added for row in chores(15).items())
-
-    with ThreadPoolExecutor() as pool:
-        assert list(pool.map(write, "ab")) == [15, 15]
-    with Archive.open() as archive:
-        assert (archive.info().questions, archive.info().distinct_texts) == (30, 15)
-
-
-def test_a_writer_that_waits_too_long_is_refused(example, monkeypatch):
-    monkeypatch.setattr(database, "WRITE_PATIENCE", 0.05)
-    with (
-        example._database.write(),
-        Archive.open() as other,
-        pytest.raises(BusyError, match="Another process is writing"),
-    ):
-        other.remove("1")
-
-
 def test_the_documented_backup_and_restore(example, cli):
     example.mark("29", "30", duplicate=True)
     example.cluster()
@@ -142,15 +106,10 @@ def test_the_documented_backup_and_restore(example, cli):
     assert "already" in cli(*backup, code=2).stderr
 
 
-def test_removing_while_reading_the_clusters(example):
-    example.cluster()
-    assert sum(example.remove(cluster.members[-1].id) for cluster in example.clusters()) == 10
-
-
 def test_a_reader_without_write_access_sees_later_writes(example, monkeypatch):
     example.close()
     with monkeypatch.context() as patch:
-        patch.setattr(database.os, "access", lambda path, mode: False)
+        patch.setattr(os, "access", lambda path, mode: False)
         reader = Archive.open()
     assert reader.query("Why is the sky blue?")[0].id == "27"
     example.remove("27")

@@ -7,6 +7,8 @@ from conftest import groups, sets
 from dupsearch import Archive, InputError, Mark
 from dupsearch.runtime.folder import BUNDLED
 
+pytestmark = pytest.mark.usefixtures("each_database")
+
 
 def test_marks_overrule_the_model_in_every_run_and_under_another_model(example, tmp_path):
     example.mark("1", "2", duplicate=False)

@@ -7,6 +7,8 @@ from conftest import chores
 from dupsearch import Archive, ModelError
 from dupsearch.runtime import networks
 
+pytestmark = pytest.mark.usefixtures("each_database")
+
 
 def answers(archive):
     return [(match.id, match.probability) for match in archive.query("How should I sell my boat?", top=2)]

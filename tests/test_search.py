@@ -9,6 +9,7 @@ from benchmarks.nightly import recall
 from benchmarks.scale import SyntheticMatcher
 from dupsearch import Archive
 from dupsearch.arrays import to_vectors, unit
+from dupsearch.model_choice import ModelChoice
 from dupsearch.search.exact import ExactIndex
 from dupsearch.search.index_file import IndexFile
 
@@ -20,7 +21,7 @@ def best(archive, text):
 
 
 def test_approximate_search_finds_the_exact_neighbours(archive, approximate, matcher):
-    archive._matcher = SyntheticMatcher(matcher.model)
+    archive._models = ModelChoice("cpu", SyntheticMatcher(matcher.model))
     archive.add(f"synthetic question {number}" for number in range(6000))
     assert archive.info().search == "approximate"
     assert recall(FILE.parent) >= 0.99

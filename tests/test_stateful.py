@@ -7,9 +7,18 @@ import pytest
 from conftest import groups
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from dupsearch import Archive, InputError
+
+pytestmark = pytest.mark.usefixtures("each_database")
 
 TOPICS = {
     "Why is the sky blue?": "sky",
@@ -108,5 +117,5 @@ class ArchiveMachine(RuleBasedStateMachine):
         assert all(cluster.canonical_id in self.questions for cluster in self.archive.clusters())
 
 
-TestArchive = ArchiveMachine.TestCase
-TestArchive.settings = settings(max_examples=25, stateful_step_count=20)
+def test_any_run_of_commands():
+    run_state_machine_as_test(ArchiveMachine, settings=settings(max_examples=25, stateful_step_count=20))

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
+from dupsearch.archive import Archive
 from dupsearch.cli.options import Shared, column_options, shared
-from dupsearch.cli.terminal import count, note, note_skipped, printable
+from dupsearch.cli.terminal import count, note, note_skipped, printable, progress_bar
 from dupsearch.errors import InputError
 from dupsearch.reading.questions import read_questions
+from dupsearch.store.database import FILE_NAME
 
 
 @click.command()
@@ -59,7 +61,7 @@ def index(options: Shared, files: tuple[str, ...], id_prefix: str, sync: bool, f
 
 @click.command()
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@shared("index", "model", "device", "format")
+@shared("index", "db", "model", "device", "format")
 def remove(options: Shared, ids: tuple[str, ...]) -> None:
     """Forget questions, their text included.
 
@@ -103,7 +105,7 @@ def info(options: Shared) -> None:
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@shared("index", "model")
+@shared("index", "db", "model")
 def backup(options: Shared, folder: Path) -> None:
     """Copy a live archive into a new index folder.
 
@@ -113,3 +115,22 @@ def backup(options: Shared, folder: Path) -> None:
     """
     options.archive().backup(folder)
     click.echo(printable(f"Backed up to {folder}."))
+
+
+@click.command()
+@click.option("--db", "url", metavar="URL", envvar="DUPSEARCH_DB", required=True, help="An empty PostgreSQL database.")
+@shared("index")
+def migrate(options: Shared, url: str) -> None:
+    """Move a SQLite archive to PostgreSQL.
+
+    Marks and cluster ids move with it, and the index folder then remembers the database.
+
+    \b
+    Example:
+      dupsearch migrate --db postgresql://dupsearch@db.internal/questions
+    """
+    with Archive.open(options.index, db="", create=False, progress=progress_bar) as archive:
+        archive.migrate(url)
+        facts = archive.info()
+    click.echo(printable(f"Moved {count(facts.questions, 'question')} to {facts.database}."))
+    note(f"{options.index / FILE_NAME} is no longer used. Delete it when you have checked the move.")

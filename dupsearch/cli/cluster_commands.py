@@ -65,7 +65,7 @@ def cluster(options: Shared, changes_path: Path | None, threshold: float, full: 
     metavar="N",
     help="A cluster id. A retired one leads to its successor.",
 )
-@shared("index", "model", "format", "output")
+@shared("index", "db", "model", "format", "output")
 def explain(options: Shared, question_id: str | None, cluster_id: int | None) -> None:
     """Show a cluster and the pairs that made it.
 
@@ -102,7 +102,7 @@ def explain(options: Shared, question_id: str | None, cluster_id: int | None) ->
     metavar="RUN",
     help="Every run after this one.  [default: the last run alone]",
 )
-@shared("index", "model", "format", "output")
+@shared("index", "db", "model", "format", "output")
 def changes(options: Shared, since: int | None) -> None:
     """List the questions whose cluster or canonical question changed.
 
@@ -118,7 +118,7 @@ def changes(options: Shared, since: int | None) -> None:
 @click.option(
     "-o", "--output", "page", type=click.Path(path_type=Path), default="report.html", show_default=True, metavar="FILE"
 )
-@shared("index", "model")
+@shared("index", "db", "model")
 def report(options: Shared, page: Path) -> None:
     """Write an HTML page about the archive and its clusters.
 

@@ -38,7 +38,7 @@ def _label_options(command: Command) -> Command:
     metavar="P",
     help="Set the cut so that this share of the accepted pairs are duplicates.",
 )
-@shared("index", "model", "device", "format")
+@shared("index", "db", "model", "device", "format")
 def calibrate(options: Shared, folder: Path, **values: Any) -> None:
     """Fit the matcher to your labels, in seconds.
 
@@ -69,7 +69,7 @@ def calibrate(options: Shared, folder: Path, **values: Any) -> None:
     help="The most passes over the labels. It stops sooner once it no longer improves.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, metavar="N")
-@shared("index", "model", "device", "format")
+@shared("index", "db", "model", "device", "format")
 def train(options: Shared, folder: Path, **values: Any) -> None:
     """Fine-tune the encoder and the reranker on your labels.
 
@@ -152,7 +152,7 @@ def import_model(folder: Path, **sources: str | None) -> None:
 
 @model.command()
 @click.argument("folder", metavar="DIR")
-@shared("index", "device")
+@shared("index", "db", "device")
 def use(options: Shared, folder: str) -> None:
     """Make DIR the archive's model. The bundled one is named default.
 

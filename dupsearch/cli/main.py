@@ -8,12 +8,13 @@ from typing import Any
 import click
 
 from dupsearch import __version__
-from dupsearch.cli.archive_commands import backup, index, info, remove
+from dupsearch.cli.archive_commands import backup, index, info, migrate, remove
 from dupsearch.cli.cluster_commands import changes, cluster, explain, report
 from dupsearch.cli.interruption import quiet_interruption
 from dupsearch.cli.learn_commands import calibrate, evaluate, model, train
 from dupsearch.cli.mark_commands import mark
 from dupsearch.cli.match_commands import query, score
+from dupsearch.cli.serve_command import serve
 from dupsearch.cli.terminal import note
 from dupsearch.errors import DupsearchError, StorageError
 
@@ -48,12 +49,14 @@ class _Commands(click.Group):
         changes,
         mark,
         report,
+        serve,
         calibrate,
         train,
         evaluate,
         model,
         remove,
         backup,
+        migrate,
         info,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

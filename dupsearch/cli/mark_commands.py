@@ -23,7 +23,7 @@ def mark() -> None:
 
 @mark.command()
 @_ids
-@shared("index", "model")
+@shared("index", "db", "model")
 def duplicate(options: Shared, ids: tuple[str, str]) -> None:
     """Keep two questions in one cluster."""
     options.archive().mark(*ids, duplicate=True)
@@ -32,7 +32,7 @@ def duplicate(options: Shared, ids: tuple[str, str]) -> None:
 
 @mark.command()
 @_ids
-@shared("index", "model")
+@shared("index", "db", "model")
 def different(options: Shared, ids: tuple[str, str]) -> None:
     """Keep two questions out of each other's cluster."""
     options.archive().mark(*ids, duplicate=False)
@@ -41,7 +41,7 @@ def different(options: Shared, ids: tuple[str, str]) -> None:
 
 @mark.command()
 @_ids
-@shared("index", "model")
+@shared("index", "db", "model")
 def undo(options: Shared, ids: tuple[str, str]) -> None:
     """Take back the mark on two questions."""
     options.archive().unmark(*ids)
@@ -49,7 +49,7 @@ def undo(options: Shared, ids: tuple[str, str]) -> None:
 
 
 @mark.command("list")
-@shared("index", "model", "format", "output")
+@shared("index", "db", "model", "format", "output")
 def list_marks(options: Shared) -> None:
     """Write every mark as a labelled pair, in the form of a Quora pairs file."""
     archive = options.archive()
@@ -67,7 +67,7 @@ mark.add_command(list_marks, "export")
 @mark.command("import")
 @click.argument("file")
 @encoding_option
-@shared("index", "model")
+@shared("index", "db", "model")
 def import_marks(options: Shared, file: str, encoding: str | None) -> None:
     """Record all the marks in FILE, or none. Its columns are qid1, qid2 and is_duplicate."""
     click.echo(f"Imported {count(options.archive().add_marks(read_marks(file, encoding)), 'new mark')}.")

@@ -14,7 +14,6 @@ from dupsearch.querying import MAX_TOP
 from dupsearch.reading.pairs import read_pairs
 from dupsearch.reading.questions import read_questions
 from dupsearch.results import Match, Question, Skipped
-from dupsearch.store.database import FILE_NAME
 
 _MATCH_COLUMNS = list(Match.__slots__)
 
@@ -86,8 +85,8 @@ def score(options: Shared, pairs: str, encoding: str | None) -> None:
         id_column, items = read_pairs(pairs, encoding)
         rows = without_skipped(items)
         texts = [(row.first, row.second) for row in rows]
-        if options.model is None and (options.index / FILE_NAME).exists():
-            probabilities = options.archive().score(texts)
+        if options.model is None and (archive := options.archive_if_any()) is not None:
+            probabilities = archive.score(texts)
         else:
             probabilities = scoring.score(texts, model=options.model, device=options.device, progress=progress_bar)
         records = (

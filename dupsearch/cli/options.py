@@ -13,7 +13,9 @@ from click.core import ParameterSource
 from dupsearch.archive import DEFAULT_INDEX, Archive
 from dupsearch.cli.output import FORMATS, Output, open_output
 from dupsearch.cli.terminal import progress_bar
+from dupsearch.progress import silent
 from dupsearch.store.database import FILE_NAME
+from dupsearch.store.opening import has_archive
 
 Command = Callable[..., Any]
 
@@ -26,6 +28,12 @@ _SHARED = {
         default=DEFAULT_INDEX,
         envvar="DUPSEARCH_INDEX",
         help=f"The index folder.  [default: $DUPSEARCH_INDEX or {DEFAULT_INDEX}]",
+    ),
+    "db": click.option(
+        "--db",
+        metavar="URL",
+        envvar="DUPSEARCH_DB",
+        help="A PostgreSQL database.  [default: $DUPSEARCH_DB, or the index's]",
     ),
     "model": click.option(
         "--model", type=_PATH, metavar="DIR", help="A model folder.  [default: the index's, or the bundled one]"
@@ -59,6 +67,7 @@ encoding_option = click.option(
 @dataclass(frozen=True)
 class Shared:
     index: Path = Path(DEFAULT_INDEX)
+    db: str | None = None
     model: Path | None = None
     device: str = "auto"
     format: str | None = None
@@ -69,12 +78,15 @@ class Shared:
         return bool(self.format or self.output)
 
     def archive_if_any(self) -> Archive | None:
-        """For commands that need no index. One that the user named has to exist."""
-        source = click.get_current_context().get_parameter_source("index")
-        return self.archive() if source != ParameterSource.DEFAULT or (self.index / FILE_NAME).exists() else None
+        """For commands that need no index. One that is named on the command line has to exist."""
+        named = click.get_current_context().get_parameter_source("index") == ParameterSource.COMMANDLINE
+        return self.archive() if named or self.db or has_archive(self.index) else None
 
-    def archive(self, create: bool = False) -> Archive:
-        archive = Archive.open(self.index, model=self.model, device=self.device, create=create, progress=progress_bar)
+    def archive(self, create: bool = False, quiet: bool = False) -> Archive:
+        progress = silent if quiet else progress_bar
+        archive = Archive.open(
+            self.index, db=self.db, model=self.model, device=self.device, create=create, progress=progress
+        )
         return click.get_current_context().with_resource(archive)
 
     def out(self, inputs: Iterable[str] = ()) -> AbstractContextManager[Output]:
@@ -90,8 +102,9 @@ def shared(*names: str) -> Callable[[Command], Command]:
             given = {field.name: values.pop(field.name) for field in fields(Shared) if field.name in values}
             return command(Shared(**given), **values)
 
-        for name in reversed(names or list(_SHARED)):
-            _SHARED[name](with_shared)
+        for name, option in reversed(_SHARED.items()):
+            if not names or name in names:
+                option(with_shared)
         return with_shared
 
     return decorate

@@ -45,7 +45,7 @@ class ClusterJob:
     rules: Rules
 
     def run(self, full: bool, lowest: str | None, highest: str | None) -> ClusterSummary:
-        with self.database.lock("cluster", 0, "Another cluster run or a change of model is working on"):
+        with self.database.sole_job("Another cluster run or a change of model is working on"):
             with self.database.read() as sql:
                 require_fit(sql, self.matcher.model)
                 ranks = column_ranks(sql, lowest, highest)

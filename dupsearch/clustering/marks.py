@@ -29,6 +29,10 @@ class Rulings:
         self._record(mark)
         return True
 
+    def settle(self, first: str, second: str) -> bool:
+        """Whether the marks already decide this pair, directly or through others."""
+        return any(self._contradiction(Mark(first, second, duplicate)) for duplicate in (True, False))
+
     def _record(self, mark: Mark) -> None:
         self._marks[mark.first, mark.duplicate][mark.second] = mark
         self._marks[mark.second, mark.duplicate][mark.first] = mark

@@ -16,7 +16,7 @@ from dupsearch.store.settings import read_setting, write_setting
 def change_model(database: Database, matcher: Matcher, progress: Progress) -> int:
     """Return how many texts were embedded."""
     wanted, embedded = describe(matcher.model), 0
-    with database.lock("cluster", 0, "A cluster run or another change of model is working on"):
+    with database.sole_job("A cluster run or another change of model is working on"):
         with database.write() as sql:
             if read_setting(sql, "model", wanted)["vectors"] == wanted["vectors"]:
                 _settle(sql, matcher)

@@ -77,7 +77,7 @@ def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None)
 def fit_stand_in(matcher: Matcher, pairs: Labelled) -> dict[str, float]:
     """The line that gives the reranker's logit from the cosine, for the distant pairs that it does not read."""
     cosines = matcher.cosines(pairs.first, pairs.second)
-    distant = cosines <= max(matcher.model.cluster_cosine, np.quantile(cosines, 0.2))
+    distant = cosines <= max(matcher.model.cluster_cosine, float(np.quantile(cosines, 0.2)))
     far, rerank = pairs.take(distant), matcher.networks.rerank
     logits = (rerank(far.first, far.second) + rerank(far.second, far.first)) / 2
     columns = np.stack([np.ones(len(far)), cosines[distant] - COSINE_CENTRE], axis=1)

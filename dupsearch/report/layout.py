@@ -7,13 +7,16 @@ from importlib.resources import files
 _CHARACTERS = 300
 
 
+def style() -> str:
+    return files(__package__).joinpath("style.css").read_text("utf-8")
+
+
 def page(title: str, subtitle: str, sections: Iterable[str]) -> str:
     """`title` is text, and the rest HTML."""
-    style = files(__package__).joinpath("style.css").read_text("utf-8")
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{escape(title)}</title><style>{style}</style></head>
+<title>{escape(title)}</title><style>{style()}</style></head>
 <body><main><h1>{user_text(title)}</h1><p class="quiet">{subtitle}</p>
 {"".join(sections)}</main></body></html>
 """

@@ -18,15 +18,14 @@ class ApproximateIndex:
     error = 0.2
     """How far below the true cosine a score may fall."""
 
-    def __init__(self, index: Any, dead: int) -> None:
-        """`dead` of the entries belong to texts that have been removed."""
-        self._index, self._dead = index, dead
+    def __init__(self, index: Any) -> None:
+        self._index = index
         index.nprobe = math.ceil(2.1 * math.sqrt(index.nlist))
 
-    def search(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
+    def search(self, queries: Floats, k: int, spare: int = 0) -> tuple[Floats, Ints]:
         """Scores and text ids of enough candidates to hold each query's `k` best."""
         index = self._fast_scan if len(queries) >= _BULK_QUERIES else self._index
-        scores, ids = index.search(queries, k + min(2 * k + 8, max(48, k // 4)) + self._dead)
+        scores, ids = index.search(queries, k + min(2 * k + 8, max(48, k // 4)) + spare)
         return scores, ids
 
     @cached_property

@@ -33,12 +33,14 @@ class Searcher:
     """Searches one state of the archive."""
 
     indexes: Sequence[ExactIndex | ApproximateIndex]
+    dead: int = 0
+    """How many of their entries belong to texts that have been removed."""
 
     def search(self, vectors: Vectors, k: int, floor: float, load: Callable[[Ints], Texts]) -> Found:
         """Up to `k` neighbours with a cosine of `floor` or more. `load` fetches those of some ids that still exist."""
         proposals, directions = [], unit(vectors)
         for index in self.indexes:
-            scores, ids = index.search(directions, k)
+            scores, ids = index.search(directions, k, self.dead)
             likely = (ids >= 0) & (scores >= floor - index.error)
             proposals.append((np.nonzero(likely)[0], ids[likely]))
         queries, ids = map(np.concatenate, zip(*proposals, strict=True))
@@ -52,30 +54,62 @@ class Searcher:
         return Found(texts, queries[order], rows[order], exact[order])
 
 
+@dataclass(frozen=True)
+class _Warm:
+    counts: TextCounts
+    record: FileRecord | None
+    on_gpu: bool
+    base: ApproximateIndex | None
+    covered: FileRecord | None
+    """What `base` holds. Newer texts are in `tail`."""
+    tail: ExactIndex
+
+    @property
+    def searcher(self) -> Searcher:
+        dead = self.counts.removed - self.covered.removed if self.covered else 0
+        return Searcher([self.tail] if self.base is None else [self.base, self.tail], max(0, dead))
+
+
 class Finder:
     """Keeps the indexes warm between calls, and follows the store as it changes."""
 
     def __init__(self, file: IndexFile) -> None:
         self.file = file
-        self._searcher: tuple[tuple[TextCounts, FileRecord | None, bool], Searcher] | None = None
+        self._warm: _Warm | None = None
 
     def searcher(self, sql: Connection, prefer_gpu: bool = False) -> Searcher:
         counts, record = text_counts(sql), self.file.record(sql)
         on_gpu = prefer_gpu and counts.live > self.file.exact_limit and gpu_obstacle() is None
-        warm = self._searcher
-        if warm is None or warm[0] != (counts, record, on_gpu):
-            if on_gpu or counts.live <= self.file.exact_limit:
-                searcher = Searcher([self._exact(sql, 0, on_gpu)])
+        warm = self._warm
+        if warm is None or (warm.counts, warm.record, warm.on_gpu) != (counts, record, on_gpu):
+            warm = self._warm = self._follow(sql, warm, counts, record, on_gpu)
+        return warm.searcher
+
+    def _follow(
+        self, sql: Connection, warm: _Warm | None, counts: TextCounts, record: FileRecord | None, on_gpu: bool
+    ) -> _Warm:
+        """Reuse what still holds, so that a new question costs the next query little."""
+        if warm and (warm.counts.generation, warm.on_gpu) != (counts.generation, on_gpu):
+            warm = None
+        base, covered = None, None
+        if not on_gpu and counts.live > self.file.exact_limit:
+            if warm and warm.covered and record in (warm.record, warm.covered) and self._near(warm.covered, counts):
+                base, covered = warm.base, warm.covered
             else:
                 index, covered = self._open_file(sql, counts, record)
-                dead = min(max(0, counts.removed - covered.removed), self.file.exact_limit)
-                searcher = Searcher([ApproximateIndex(index, dead), self._exact(sql, covered.added)])
-            warm = self._searcher = (counts, record, on_gpu), searcher
-        return warm[1]
+                base = ApproximateIndex(index)
+        grown = warm and warm.counts.removed == counts.removed and warm.counts.added <= counts.added
+        after, parts = covered.added if covered else 0, []
+        if warm and grown and warm.covered == covered:
+            after, parts = max(after, warm.counts.added), [(warm.tail.ids, warm.tail.vectors)]
+        parts += stream_vectors(sql, after)
+        return _Warm(counts, record, on_gpu, base, covered, _exact([part for part in parts if len(part[0])], on_gpu))
+
+    def _near(self, record: FileRecord, counts: TextCounts) -> bool:
+        return counts.added - record.added + counts.removed - record.removed <= self.file.exact_limit
 
     def _open_file(self, sql: Connection, counts: TextCounts, record: FileRecord | None) -> tuple[Any, FileRecord]:
-        behind = record is None or counts.added - record.added + counts.removed - record.removed > self.file.exact_limit
-        index = None if behind else self.file.open(record)
+        index = self.file.open(record) if record and self._near(record, counts) else None
         if index is None:
             with suppress(StorageError):  # on a read-only or full disk the index lives in memory
                 record = self.file.refresh()
@@ -84,10 +118,12 @@ class Finder:
             return self.file.build(sql, None)
         return index, record
 
-    def _exact(self, sql: Connection, after: int, on_gpu: bool = False) -> ExactIndex:
-        parts = list(stream_vectors(sql, after)) or [(np.empty(0, np.int64), np.empty((0, 0), np.int8))]
-        ids, vectors = map(np.concatenate, zip(*parts, strict=True))
-        if not on_gpu:
-            return ExactIndex(ids, vectors)
-        # A third of the free memory: FAISS copies the index as it grows, and the networks need room too.
-        return ExactIndex(ids, vectors, on_gpu, shard=max(1, free_gpu_bytes() // 3 // (4 * vectors.shape[1])))
+
+def _exact(parts: list[tuple[Ints, Vectors]], on_gpu: bool) -> ExactIndex:
+    if not parts:
+        return ExactIndex(np.empty(0, np.int64), np.empty((0, 0), np.int8))
+    ids, vectors = map(np.concatenate, zip(*parts, strict=True))
+    if not on_gpu:
+        return ExactIndex(ids, vectors)
+    # A third of the free memory: FAISS copies the index as it grows, and the networks need room too.
+    return ExactIndex(ids, vectors, on_gpu, shard=max(1, free_gpu_bytes() // 3 // (4 * vectors.shape[1])))

@@ -43,7 +43,7 @@ class IndexFile:
         self.path = database.folder / "vectors.faiss"
 
     def record(self, sql: Connection) -> FileRecord | None:
-        stored, generation = read_settings(sql, ("faiss_file", "generation"), 0)
+        stored, generation = read_settings(sql, (self._database.cache_setting, "generation"), 0)
         return FileRecord(**stored) if stored and stored["generation"] == generation else None
 
     def open(self, record: FileRecord | None, mapped: bool = True) -> Any | None:
@@ -70,7 +70,7 @@ class IndexFile:
                 record = self._rewrite(sql, stored, progress, refit)
             if record != stored:
                 with self._database.write() as sql:
-                    write_setting(sql, "faiss_file", record and asdict(record))
+                    write_setting(sql, self._database.cache_setting, record and asdict(record))
             return record
 
     def build(self, sql: Connection, base: FileRecord | None, progress: Progress = silent) -> tuple[Any, FileRecord]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, and_, bindparam, func, select
 
 from dupsearch.results import Change, Cluster, ClusterSummary, Member
-from dupsearch.store.bulk import delete_in, put_rows, select_in
+from dupsearch.store.bulk import delete_in, put_rows, select_in, stream
 from dupsearch.store.schema import changes, clusters, members, questions, runs
 
 
@@ -34,7 +34,7 @@ _FIRST_TWO = _IN_ORDER.where(members.c.cluster_id == bindparam("wanted")).limit(
 
 def read_members(sql: Connection) -> dict[str, StoredMember]:
     """The last run's members, removed and edited ones included."""
-    return {row[0]: StoredMember(*row) for row in sql.execute(select(members)).yield_per(8192)}
+    return {row[0]: StoredMember(*row) for row in stream(sql, select(members))}
 
 
 def put_members(sql: Connection, before: Mapping[str, StoredMember], after: Mapping[str, StoredMember]) -> None:
@@ -44,7 +44,7 @@ def put_members(sql: Connection, before: Mapping[str, StoredMember], after: Mapp
 
 def stream_clusters(sql: Connection, only: int | None = None) -> Iterator[Cluster]:
     query = _IN_ORDER if only is None else _IN_ORDER.where(members.c.cluster_id == only)
-    for cluster_id, group in groupby(sql.execute(query).yield_per(4096), key=lambda row: row[2]):
+    for cluster_id, group in groupby(stream(sql, query), key=lambda row: row[2]):
         if len(rows := list(group)) > 1:
             yield _cluster(cluster_id, rows)
 
@@ -105,6 +105,8 @@ def put_run(sql: Connection, summary: ClusterSummary, moves: Iterable[Change]) -
 def stream_changes(sql: Connection, after_run: int) -> Iterator[Change]:
     columns = (changes.c[name] for name in Change.__slots__)
     query = (
-        select(*columns).where(changes.c.run > after_run).order_by(changes.c.run, changes.c.cluster_id, changes.c.id)
+        select(*columns)
+        .where(changes.c.run > after_run)
+        .order_by(changes.c.run, changes.c.cluster_id.nulls_first(), changes.c.id)
     )
-    return (Change(*row) for row in sql.execute(query).yield_per(4096))
+    return (Change(*row) for row in stream(sql, query))

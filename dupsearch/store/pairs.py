@@ -1,13 +1,13 @@
 """The nightly job's finished work: each text's neighbours, and every pair that the matcher has scored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, exists, func, select
 
 from dupsearch.arrays import Flags, Floats, Ints
-from dupsearch.store.bulk import delete_in, put_rows
+from dupsearch.store.bulk import delete_in, put_rows, stream
 from dupsearch.store.schema import neighbours, scores, texts
 
 _ENTRY = np.dtype([("id", "<i4"), ("cosine", "<f4"), ("suspect", "?")])
@@ -65,9 +65,7 @@ def pair_codes(first: Ints, second: Ints) -> Ints:
 
 def read_scores(sql: Connection) -> dict[int, float]:
     """Probabilities by `pair_codes`."""
-    return {
-        first << 32 | second: probability for first, second, probability in sql.execute(select(scores)).yield_per(8192)
-    }
+    return {first << 32 | second: probability for first, second, probability in stream(sql, select(scores))}
 
 
 def put_scores(sql: Connection, found: Iterable[tuple[int, float]]) -> None:
@@ -79,5 +77,15 @@ def forget_scores(sql: Connection) -> None:
 
 
 def forget_scores_of_removed_texts(sql: Connection) -> None:
-    live = select(texts.c.id)
-    sql.execute(scores.delete().where(or_(scores.c.first.not_in(live), scores.c.second.not_in(live))))
+    for side in (scores.c.first, scores.c.second):
+        sql.execute(scores.delete().where(~exists().where(texts.c.id == side)))
+
+
+def scores_near(sql: Connection, threshold: float, reach: float) -> Iterator[tuple[int, int, float]]:
+    """Two text ids and their probability, from the nearest to the threshold outwards."""
+    distance = func.abs(scores.c.probability - threshold)
+    query = select(scores).where(distance < reach).order_by(distance, scores.c.first, scores.c.second)
+    start, size = 0, 1000
+    while rows := sql.execute(query.offset(start).limit(size)).all():
+        yield from ((first, second, probability) for first, second, probability in rows)
+        start, size = start + size, 4 * size

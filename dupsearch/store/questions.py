@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Table, func, select
 
 from dupsearch.errors import InputError
-from dupsearch.store.bulk import delete_in, put_rows, select_in
+from dupsearch.store.bulk import delete_in, put_rows, select_in, stream
 from dupsearch.store.schema import marks, questions
 from dupsearch.store.texts import drop_unused_texts
 
@@ -23,6 +23,8 @@ class StoredQuestion(NamedTuple):
 
 def encode_metadata(metadata: Mapping[str, Any]) -> str:
     encoded = json.dumps(dict(metadata), default=str) if metadata else "{}"
+    if "\\ud" in encoded:  # half a surrogate pair could not be sent or printed
+        encoded = json.dumps(json.loads(json.dumps(json.loads(encoded), ensure_ascii=False).encode(errors="replace")))
     if "NaN" in encoded or "Infinity" in encoded:  # JSON has neither
         return json.dumps(json.loads(encoded, parse_constant=lambda name: None))
     return encoded
@@ -42,11 +44,11 @@ def questions_of_texts(sql: Connection, text_ids: Iterable[int]) -> Iterator[tup
 
 
 def stream_questions(sql: Connection) -> Iterator[StoredQuestion]:
-    return map(StoredQuestion._make, sql.execute(select(questions)).yield_per(4096))
+    return map(StoredQuestion._make, stream(sql, select(questions)))
 
 
 def text_ids_by_question(sql: Connection) -> dict[str, int]:
-    return dict(iter(sql.execute(select(questions.c.id, questions.c.text_id)).yield_per(8192)))
+    return dict(iter(stream(sql, select(questions.c.id, questions.c.text_id))))
 
 
 def put_questions(sql: Connection, rows: Sequence[StoredQuestion]) -> None:

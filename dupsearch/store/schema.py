@@ -6,6 +6,8 @@ FORMAT = "1"
 """The newest Alembic revision."""
 
 tables = MetaData()
+SortedText = Text().with_variant(Text(collation="C"), "postgresql")
+"""Sorts by code point in both databases."""
 
 settings = Table(
     "settings",
@@ -17,11 +19,10 @@ settings = Table(
 texts = Table(
     "texts",
     tables,
-    Column("id", Integer, primary_key=True),
+    Column("id", Integer, primary_key=True, autoincrement=False),
     Column("key", BigInteger, nullable=False, index=True),
     Column("text", Text, nullable=False),
     Column("vector", LargeBinary, nullable=False),
-    sqlite_autoincrement=True,  # ids label FAISS entries and scores, so one is never used twice
 )
 
 next_vectors = Table(
@@ -34,7 +35,7 @@ next_vectors = Table(
 questions = Table(
     "questions",
     tables,
-    Column("id", Text, primary_key=True),
+    Column("id", SortedText, primary_key=True),
     Column("text_id", Integer, nullable=False, index=True),
     Column("question", Text, nullable=False),
     Column("body", Text, nullable=False),
@@ -62,8 +63,8 @@ scores = Table(
 marks = Table(
     "marks",
     tables,
-    Column("first", Text, primary_key=True),
-    Column("second", Text, primary_key=True),
+    Column("first", SortedText, primary_key=True),
+    Column("second", SortedText, primary_key=True),
     Column("duplicate", Boolean, nullable=False),
     Column("made", Text, nullable=False),
 )
@@ -78,10 +79,10 @@ clusters = Table(
 members = Table(
     "members",
     tables,
-    Column("id", Text, primary_key=True),
+    Column("id", SortedText, primary_key=True),
     Column("text_id", Integer, nullable=False),
     Column("cluster_id", Integer, nullable=False, index=True),
-    Column("canonical_id", Text, nullable=False),
+    Column("canonical_id", SortedText, nullable=False),
     Column("probability", Float, nullable=False),
     Column("via_id", Text),
     Column("via_probability", Float),
@@ -99,10 +100,10 @@ changes = Table(
     "changes",
     tables,
     Column("run", Integer, primary_key=True),
-    Column("id", Text, primary_key=True),
+    Column("id", SortedText, primary_key=True),
     Column("change", Text, nullable=False),
     Column("cluster_id", Integer),
-    Column("canonical_id", Text),
+    Column("canonical_id", SortedText),
     Column("previous_cluster_id", Integer),
     sqlite_with_rowid=False,
 )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Integer, cast, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Integer, cast, func, literal_column, select
 
 from dupsearch.store.clusters import LIVE_MEMBERS
 from dupsearch.store.schema import changes, members, questions
@@ -23,7 +23,7 @@ def cluster_facts(sql: Connection) -> list[ClusterFacts]:
 
 def probability_counts(sql: Connection) -> dict[int, int]:
     """Members other than the canonical one, by bin."""
-    bins = cast(members.c.probability * (PROBABILITY_BINS - 1e-9), Integer)
+    bins = cast(func.floor(members.c.probability * literal_column(str(PROBABILITY_BINS - 1e-9))), Integer)
     return _count_by(sql, LIVE_MEMBERS, bins, members.c.id != members.c.canonical_id)
 
 
@@ -37,7 +37,10 @@ def most_changed(sql: Connection, run: int, limit: int) -> list[tuple[int, str, 
     query = (
         select(cluster, changes.c.change, func.count()).where(changes.c.run == run).group_by(cluster, changes.c.change)
     )
-    return [(row[0], row[1], row[2]) for row in sql.execute(query.order_by(func.count().desc(), cluster).limit(limit))]
+    return [
+        (row[0], row[1], row[2])
+        for row in sql.execute(query.order_by(func.count().desc(), cluster, changes.c.change).limit(limit))
+    ]
 
 
 def _count_by(

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, exists, select
 
 from dupsearch.arrays import Ints, Vectors
-from dupsearch.store.bulk import delete_in, put_rows, select_in
+from dupsearch.store.bulk import delete_in, put_rows, select_in, stream
 from dupsearch.store.schema import next_vectors, questions, texts
 from dupsearch.store.settings import add_to_setting, read_settings, write_setting
 
@@ -76,7 +76,7 @@ def drop_unused_texts(sql: Connection, ids: Iterable[int]) -> None:
 def read_texts(sql: Connection, ids: Iterable[int] | None = None) -> Texts:
     """Those of the ascending `ids` that still exist, or the whole table, in the order of their ids."""
     query = select(texts).order_by(texts.c.id)
-    rows = sql.execute(query).yield_per(4096) if ids is None else select_in(sql, query, texts.c.id, ids)
+    rows = stream(sql, query) if ids is None else select_in(sql, query, texts.c.id, ids)
     found, keys, strings, vectors = [], [], [], bytearray()
     for text_id, key, text, vector in rows:
         found.append(text_id)
@@ -93,7 +93,7 @@ def load_texts(sql: Connection, ids: Ints) -> Texts:
 def stream_vectors(sql: Connection, after: int) -> Iterator[tuple[Ints, Vectors]]:
     """The ids above `after` and their vectors, in batches."""
     query = select(texts.c.id, texts.c.vector).where(texts.c.id > after).order_by(texts.c.id)
-    for rows in sql.execute(query).partitions(32_768):
+    for rows in stream(sql, query).partitions(32_768):
         ids, vectors = zip(*rows, strict=True)
         yield np.array(ids, np.int64), as_vectors(b"".join(vectors), len(ids))
 
@@ -110,7 +110,7 @@ def sample_texts(sql: Connection, size: int) -> Sequence[str]:
 
 
 def live_text_ids(sql: Connection) -> Ints:
-    return np.fromiter(sql.scalars(select(texts.c.id).order_by(texts.c.key)), np.int64)
+    return np.fromiter(stream(sql, select(texts.c.id).order_by(texts.c.key)).scalars(), np.int64)
 
 
 def as_vectors(packed: bytes | bytearray, rows: int) -> Vectors:

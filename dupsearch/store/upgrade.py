@@ -1,6 +1,5 @@
 """Brings a database to this release's format. Alembic loads only when there is something to migrate."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
@@ -18,7 +17,7 @@ def stored_format(sql: Connection) -> str | None:
     return sql.scalar(select(_version)) if inspect(sql).has_table(_version.name) else None
 
 
-def upgrade(sql: Connection, folder: Path) -> None:
+def upgrade(sql: Connection, name: str) -> None:
     """Runs in the caller's transaction, so a failed migration changes nothing."""
     found = stored_format(sql)
     if found is None:
@@ -27,9 +26,9 @@ def upgrade(sql: Connection, folder: Path) -> None:
         sql.execute(_version.insert().values(version_num=FORMAT))
     elif not found.isdigit() or int(found) > int(FORMAT):
         raise ArchiveError(
-            f"The index at {folder} has format {found}, from a newer release. Upgrade dupsearch to open it."
+            f"The index at {name} has format {found}, from a newer release. Upgrade dupsearch to open it."
         )
-    else:
+    elif found != FORMAT:
         from alembic import command
 
         command.upgrade(alembic_config(sql), FORMAT)

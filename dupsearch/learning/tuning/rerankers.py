@@ -41,9 +41,8 @@ def tune_lstm(start: ModelFolder, lesson: Lesson, schedule: Schedule, folder: Pa
     batcher = Batcher(start.tokenizer("encoder"), start.window)
 
     def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
-        batches = list(
-            batcher.pairs(*(batcher.tokenise([row[side] for row in rows]) for side in ("first", "second")), 1)
-        )
+        first, second = (batcher.tokenise([row[side] for row in rows]) for side in ("first", "second"))
+        batches = list(batcher.pairs(first, second, budget=1))
         ids, types = ([torch.from_numpy(getattr(batch, name)[0]) for batch in batches] for name in ("ids", "types"))
         return {
             "ids": pad_sequence(ids, batch_first=True),

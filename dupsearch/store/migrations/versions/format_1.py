@@ -43,6 +43,8 @@ def upgrade() -> None:
         op.create_index(f"ix_{table}_{column}", table, [column])
 
 
+_IDS = ("id", "first", "second", "canonical_id")
+_SORTED = Text().with_variant(Text(collation="C"), "postgresql")
 _OPTIONAL = {
     "clusters": ("successor",),
     "members": ("via_id", "via_probability"),
@@ -54,9 +56,14 @@ def _create(table: str, key_columns: int, /, **columns: type[TypeEngine]) -> Non
     op.create_table(
         table,
         *(
-            Column(name, kind, primary_key=place < key_columns, nullable=name in _OPTIONAL.get(table, ()))
+            Column(
+                name,
+                _SORTED if kind is Text and name in _IDS else kind,
+                primary_key=place < key_columns,
+                autoincrement=False,
+                nullable=name in _OPTIONAL.get(table, ()),
+            )
             for place, (name, kind) in enumerate(columns.items())
         ),
-        sqlite_autoincrement=table == "texts",
         sqlite_with_rowid=table not in ("scores", "members", "changes"),
     )

@@ -1,0 +1,128 @@
+"""The routes under /api. Each is one call on the archive."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, HTTPException, Path, Query
+
+from dupsearch.archive import Archive
+from dupsearch.errors import InputError
+from dupsearch.hardware import usable_cores
+from dupsearch.results import Cluster, ClusterOutline, DoubtfulPair, IndexSummary, Info, Mark, Match
+from dupsearch.reviewing import ClusterOrder
+from dupsearch.web import bodies
+
+Result = TypeVar("Result")
+Limit = Annotated[int, Query(ge=1, le=200)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
+
+
+class Lane:
+    """Runs blocking calls on a few threads. Queries have a lane of their own, so nothing slow holds them up."""
+
+    def __init__(self, threads: int) -> None:
+        self._limiter = CapacityLimiter(threads)
+
+    async def __call__(self, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+        return await to_thread.run_sync(partial(work, *arguments, **options), limiter=self._limiter)
+
+
+def api_routes(archive: Archive) -> APIRouter:
+    router = APIRouter(prefix="/api", responses={"default": {"model": bodies.Failure, "description": "An error"}})
+    reading, writing = Lane(2), Lane(1)
+    _match_routes(router, archive)
+    _question_routes(router, archive, reading, writing)
+    _review_routes(router, archive, reading, writing)
+
+    @router.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers 200 while the database does. It needs no token."""
+        await reading(archive.last_run)
+        return {"status": "ok"}
+
+    @router.get("/info")
+    async def info() -> Info:
+        """The archive's size, model, device and problems."""
+        return await reading(archive.info)
+
+    return router
+
+
+def _match_routes(router: APIRouter, archive: Archive) -> None:
+    querying, scoring = Lane(usable_cores() + 1), Lane(1)
+
+    @router.post("/query")
+    async def query(asked: bodies.QueryBody) -> list[Match]:
+        """The best matches for a question, the likeliest first."""
+        return await querying(archive.query, asked.text, body=asked.body, top=asked.top, threshold=asked.threshold)
+
+    @router.post("/score")
+    async def score(asked: bodies.ScoreBody) -> list[bodies.Probability]:
+        """The probability that each pair asks the same thing, in order."""
+        pairs = [(pair.question1, pair.question2) for pair in asked.pairs]
+        return list(map(bodies.Probability, await scoring(archive.score, pairs)))
+
+
+def _question_routes(router: APIRouter, archive: Archive, reading: Lane, writing: Lane) -> None:
+    @router.post("/questions")
+    async def add_questions(given: bodies.AddBody) -> IndexSummary:
+        """Add or update questions by id. The next query finds them."""
+        questions = [each.with_id(each.id, row) for row, each in enumerate(given.questions, 1)]
+        return await writing(archive.add, questions, force=given.force)
+
+    @router.put("/questions/{id:path}")
+    async def put_question(id: Annotated[str, Path(pattern=r"\S")], given: bodies.QuestionBody) -> IndexSummary:
+        """Add one question, or replace its text, body and metadata."""
+        summary = await writing(archive.add, [given.with_id(id, 1)])
+        if summary.skipped:
+            raise InputError("The question is empty.")
+        return summary
+
+    @router.get("/questions/{id:path}")
+    async def get_question(id: str) -> bodies.StoredText:
+        return bodies.StoredText(id, _found((await reading(archive.get, [id])).get(id), "question"))
+
+    @router.delete("/questions/{id:path}", status_code=204)
+    async def remove_question(id: str) -> None:
+        """Forget a question, its text and its marks."""
+        _found(await writing(archive.remove, id), "question")
+
+
+def _review_routes(router: APIRouter, archive: Archive, reading: Lane, writing: Lane) -> None:
+    @router.get("/clusters")
+    async def list_clusters(
+        order: ClusterOrder = "size", limit: Limit = 50, offset: Offset = 0
+    ) -> list[ClusterOutline]:
+        """The last run's clusters: the largest first, or those with the least likely member."""
+        return await reading(archive.outline_clusters, order, limit, offset)
+
+    @router.get("/clusters/{id}")
+    async def get_cluster(id: Annotated[int, Path(ge=1, lt=2**31)]) -> Cluster:
+        """A cluster with its members. A retired id leads to its successor."""
+        return _found(await reading(archive.find_cluster, id), "cluster")
+
+    @router.get("/review")
+    async def review_queue(limit: Limit = 50, offset: Offset = 0) -> list[DoubtfulPair]:
+        """The unmarked pairs that are nearest to the threshold."""
+        return await reading(archive.doubtful_pairs, limit, offset)
+
+    @router.get("/marks")
+    async def list_marks() -> list[Mark]:
+        return await reading(archive.marks)
+
+    @router.post("/marks", status_code=204)
+    async def add_mark(given: bodies.MarkBody) -> None:
+        """Record a person's ruling. It holds from the next cluster run on."""
+        await writing(archive.mark, given.first, given.second, duplicate=given.duplicate)
+
+    @router.delete("/marks", status_code=204)
+    async def remove_mark(first: str, second: str) -> None:
+        await writing(archive.unmark, first, second)
+
+
+def _found(value: Result | None, kind: str) -> Result:
+    if not value:
+        raise HTTPException(404, f"The archive has no such {kind}.")
+    return value

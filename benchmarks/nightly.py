@@ -25,7 +25,7 @@ def recall(index: Path, k: int = 20, floor: float = 0.7) -> float:
     """The share of 3,000 texts' exact `k` nearest above `floor` that the archive's own search finds."""
     database = open_database(index)
     with database.read() as sql:
-        texts = read_texts(sql)
+        texts = read_texts(sql, index)
         searcher = Finder(IndexFile(database)).searcher(sql)
     rows = np.random.default_rng(0).permutation(len(texts.ids))[:3000]
     cosines, nearest = faiss.knn(unit(texts.vectors[rows]), unit(texts.vectors), k + 1, faiss.METRIC_INNER_PRODUCT)

@@ -1,11 +1,15 @@
-"""How time and memory grow: a million synthetic questions, and thousands of variants of one template.
+"""How time and memory grow: millions of synthetic questions, and thousands of variants of one template.
 
-python -m benchmarks.scale million
+python -m benchmarks.scale growth
 python -m benchmarks.scale templates
 """
 
+import gc
+import json
 import random
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,14 +20,15 @@ from benchmarks.processes import index_and_cluster, median_run, run_module, writ
 from benchmarks.tables import print_table
 from dupsearch import Archive, read_questions
 from dupsearch.arrays import Floats, Ints, Vectors, to_vectors
+from dupsearch.executors import LocalExecutor
 from dupsearch.matching.matcher import Matcher
-from dupsearch.model_choice import ModelChoice
-from dupsearch.progress import silent
+from dupsearch.progress import Advance
 from dupsearch.runtime.folder import ModelFolder
 from dupsearch.store.opening import open_database
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "questions.csv"
 _TOPICS = 20_011
+_SEARCH_STEPS = ("Building the search index", "Finding neighbours", "Updating neighbours")
 
 
 class SyntheticMatcher(Matcher):
@@ -53,47 +58,70 @@ class SyntheticMatcher(Matcher):
         return (cosine * 10 - 8).clip(0, 1)
 
 
+class SyntheticExecutor(LocalExecutor):
+    def matcher(self, model: ModelFolder) -> Matcher:
+        return SyntheticMatcher(model)
+
+
 @click.group(help=__doc__)
 def main() -> None:
     """Choose a measurement."""
 
 
 @main.command(hidden=True)
-@click.argument("step")
+@click.argument("command")
 @click.argument("index", type=click.Path(path_type=Path))
-def synthetic(step: str, index: Path) -> None:
-    database = open_database(index)
-    database.prepare(create=True)
-    archive = Archive(database, ModelChoice("cpu", SyntheticMatcher(ModelFolder.open())), silent)
-    if step == "index":
-        archive.add(read_questions(index.with_suffix(".csv")))
-    else:
-        click.echo(archive.cluster().clustered)
+def synthetic(command: str, index: Path) -> None:
+    """Print the seconds of the command's search steps, and of the rest."""
+    searching, start = 0.0, time.perf_counter()
+
+    @contextmanager
+    def timed(step: str, total: int | None) -> Iterator[Advance]:
+        nonlocal searching
+        began = time.perf_counter()
+        yield lambda done: None
+        searching += (time.perf_counter() - began) * (step in _SEARCH_STEPS)
+
+    gc.set_threshold(200_000)  # as the command line does
+    (database := open_database(index)).prepare(create=True)
+    archive = Archive(database, SyntheticExecutor("cpu"), None, timed)
+    size = (
+        archive.add(read_questions(index.with_suffix(".csv"))).added
+        if command == "index"
+        else archive.cluster().clustered
+    )
+    click.echo(json.dumps({"search": searching, "rest": time.perf_counter() - start - searching, "size": size}))
 
 
 @main.command()
-@click.option("--size", default=1_000_000, show_default=True)
-def million(size: int) -> None:
-    def rows(folder: Path) -> Iterator[list[object]]:
-        for count in (10_000, size):
-            index = folder / str(count)
-            texts = (
-                (f"s{number}", f"Synthetic question {number} is about as long as a real one?")
-                for number in range(count)
-            )
-            write_csv(index.with_suffix(".csv"), ["id", "question"], texts)
-            runs = [run_module("benchmarks.scale", "synthetic", step, index) for step in ("index", "cluster")]
-            run_module("dupsearch", "index", EXAMPLE, "--index", index)
-            runs.append(median_run("dupsearch", "query", "forgot my password", "--index", index))
-            runs.append(run_module("dupsearch", "report", "--index", index, "-o", page := folder / "report.html"))
-            cells = [f"{run.seconds:.{2 if run.seconds < 1 else 1}f} s, {run.megabytes:,} MB" for run in runs]
-            yield [count, int(runs[1].output), *cells, f"{page.stat().st_size // 1000} kB"]
-
-    with TemporaryDirectory() as folder:
-        print_table(
-            ["Synthetic questions", "Clustered", "`index`", "`cluster`", "cold `query`", "`report`", "Page"],
-            rows(Path(folder)),
+@click.argument("sizes", nargs=-1, type=int)
+def growth(sizes: tuple[int, ...]) -> None:
+    def measure(index: Path, count: int) -> dict[str, float]:
+        texts = ((f"s{row}", f"Synthetic question {row} is about as long as a real one?") for row in range(count))
+        write_csv(index.with_suffix(".csv"), ["id", "question"], texts)
+        indexing, clustering = (
+            run_module("benchmarks.scale", "synthetic", step, index) for step in ("index", "cluster")
         )
+        run_module("dupsearch", "index", EXAMPLE, "--index", index)
+        return {
+            "store, s": indexing.steps["rest"],
+            "search, s": indexing.steps["search"] + clustering.steps["search"],
+            "clustering, s": clustering.steps["rest"],
+            "`index`, peak MB": indexing.megabytes,
+            "`cluster`, peak MB": clustering.megabytes,
+            "database and FAISS file, MB": sum(path.stat().st_size for path in index.iterdir()) / 2**20,
+            "questions clustered": clustering.steps["size"],
+            "cold `query`, s": median_run("dupsearch", "query", "forgot my password", "--index", index).seconds,
+            "`report`, s": run_module("dupsearch", "report", "--index", index, "-o", index / "report.html").seconds,
+        }
+
+    sizes = sizes or (200_000, 2_000_000)
+    with TemporaryDirectory() as folder:
+        runs = [measure(Path(folder, str(count)), count) for count in sizes]
+    rows = (
+        [name, *(f"{run[name]:,.2f}" for run in runs), f"{runs[-1][name] / runs[0][name]:.1f}x"] for name in runs[0]
+    )
+    print_table(["Synthetic questions", *(f"{count:,}" for count in sizes), "Growth"], rows)
 
 
 @main.command()

@@ -73,7 +73,7 @@ def serving(module: str, *arguments: object) -> Iterator[Server]:
 
 def rows(texts: list[str], models: Path, folder: Path, seconds: float) -> Iterator[list[object]]:
     with open_database(folder).read() as sql:
-        stored = read_texts(sql)
+        stored = read_texts(sql, folder)
     questions = write_csv(folder / "peer.csv", ["question"], ([text] for text in stored.texts))
     np.save(questions.with_suffix(".vectors.npy"), unit(stored.vectors))
     with serving("benchmarks.peers", "serve", models, questions) as server:

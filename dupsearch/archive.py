@@ -15,6 +15,7 @@ from dupsearch.clustering.job import ClusterJob
 from dupsearch.clustering.marks import Rulings
 from dupsearch.clustering.rules import Rules
 from dupsearch.errors import InputError, StorageError
+from dupsearch.executors import Executor, open_executor
 from dupsearch.health import change_notes, device_notes, script_notes
 from dupsearch.indexing.importer import Importer
 from dupsearch.indexing.reembedding import change_model
@@ -37,7 +38,7 @@ from dupsearch.results import (
     Skipped,
 )
 from dupsearch.reviewing import ClusterOrder
-from dupsearch.runtime.folder import open_model
+from dupsearch.runtime.folder import ModelFolder, open_model
 from dupsearch.scoring import stream_scores
 from dupsearch.search.finder import Finder
 from dupsearch.search.index_file import IndexFile
@@ -48,7 +49,6 @@ from dupsearch.store.questions import count_rows, delete_questions, find_questio
 from dupsearch.store.texts import load_texts, sample_texts, text_counts
 
 DEFAULT_INDEX = "indexes/default"
-_QUERY_BATCH = 512
 _GPU_QUERIES = 256
 
 Addable = Question | Skipped | str | tuple[str | int, str]
@@ -57,9 +57,9 @@ Addable = Question | Skipped | str | tuple[str | int, str]
 class Archive:
     """An indexed archive of questions. Get one from `Archive.open`."""
 
-    def __init__(self, database: Database, models: ModelChoice, progress: Progress) -> None:
-        self._database, self._models, self._progress = database, models, progress
-        self._finder = Finder(IndexFile(database))
+    def __init__(self, database: Database, executor: Executor, model: ModelFolder | None, progress: Progress) -> None:
+        self._database, self._executor, self._progress = database, executor, progress
+        self._models, self._finder = ModelChoice(executor, model), Finder(IndexFile(database), executor.index)
 
     @classmethod
     def open(
@@ -69,18 +69,20 @@ class Archive:
         db: str | None = None,
         model: str | os.PathLike[str] | None = None,
         device: str = "auto",
+        scheduler: str | None = None,
         create: bool = True,
         progress: Progress = silent,
     ) -> Self:
         """Open the folder `index`, by default `$DUPSEARCH_INDEX` or `indexes/default`.
 
         `db`, by default `$DUPSEARCH_DB`, is the URL of a PostgreSQL database that holds the archive.
+        `scheduler` is the address of a Dask cluster for the heavy steps, or `local:N`.
         """
-        wanted = Matcher(open_model(model), device) if model else None
+        wanted = open_model(model) if model else None
         folder = Path(index or os.environ.get("DUPSEARCH_INDEX") or DEFAULT_INDEX)
         database = open_database(folder, os.environ.get("DUPSEARCH_DB") if db is None else db)
         database.prepare(create)
-        return cls(database, ModelChoice(device, wanted), progress)
+        return cls(database, open_executor(device, scheduler), wanted, progress)
 
     @property
     def matcher(self) -> Matcher:
@@ -93,14 +95,14 @@ class Archive:
 
         Until all are, the archive keeps its old model. An interrupted call carries on where it stopped.
         """
-        matcher = Matcher(open_model(model), self._models.device)
-        embedded = change_model(self._database, matcher, self._progress)
-        self._models = ModelChoice(self._models.device)
+        embedded = change_model(self._database, self._executor.matcher(open_model(model)), self._progress)
+        self._models = ModelChoice(self._executor)
         self._finish_write(deleted=False)
         return embedded
 
     def close(self) -> None:
         self._database.close()
+        self._executor.close()
 
     def __enter__(self) -> Self:
         return self
@@ -164,14 +166,19 @@ class Archive:
         _check_threshold(threshold)
         if not 1 <= top <= MAX_TOP:
             raise InputError(f"top must be from 1 to {MAX_TOP}, not {top}.")
-        on_gpu = False
-        with self._progress("Matching", len(texts) if isinstance(texts, Sized) else None) as advance:
-            questions = (Question(text) if isinstance(text, str) else text for text in texts)
-            for batch in batched((stored_text(q.question, body_opening(q.body)) for q in questions), _QUERY_BATCH):
-                with self._database.read() as sql:
-                    require_fit(sql, (matcher := self._models.matcher(sql)).model)
-                    on_gpu = on_gpu or (len(batch) >= _GPU_QUERIES and matcher.device == "cuda")
-                    results = Query(sql, self._finder.searcher(sql, on_gpu), matcher, top, threshold).run(batch)
+
+        def run(batch: list[str]) -> list[list[Match]]:
+            with self._database.read() as sql:
+                require_fit(sql, (matcher := self._models.matcher(sql)).model)
+                on_gpu = (total is None or total >= _GPU_QUERIES) and matcher.device == "cuda"
+                return Query(sql, self._finder.searcher(sql, on_gpu), matcher, top, threshold).run(batch)
+
+        total = len(texts) if isinstance(texts, Sized) else None
+        questions = (Question(text) if isinstance(text, str) else text for text in texts)
+        stored = (stored_text(question.question, body_opening(question.body)) for question in questions)
+        with self._progress("Matching", total) as advance:
+            for batch in batched(stored, 1 if total == 1 else self.matcher.chunk // 2):
+                results = run(batch)
                 advance(len(batch))
                 yield from results
 
@@ -280,7 +287,7 @@ class Archive:
         """Move a SQLite archive into an empty PostgreSQL database, which the index folder then remembers."""
         old, self._database = self._database, move_to_postgres(self._database, db, self._progress)
         old.close()
-        self._finder = Finder(IndexFile(self._database))
+        self._finder = Finder(IndexFile(self._database), self._executor.index)
         self._finish_write(deleted=False)
 
     def warm_up(self) -> None:
@@ -290,7 +297,7 @@ class Archive:
         with self._database.read() as sql:
             require_fit(sql, (matcher := self._models.matcher(sql)).model)
             self._finder.searcher(sql)
-        matcher.blend_inputs(["why is that"], ["why is that so"])
+        matcher.warm_up()
 
     def info(self) -> Info:
         with self._database.read() as sql:

@@ -8,6 +8,7 @@ _MODULES = {
     "train": ("torch", "sentence_transformers", "datasets", "accelerate", "onnx"),
     "serve": ("fastapi", "uvicorn"),
     "postgres": ("psycopg",),
+    "distributed": ("distributed",),
 }
 
 

@@ -27,14 +27,18 @@ def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 
 
 @cache
-def has_gpu() -> bool:
+def gpu_count() -> int:
     """Ask NVIDIA's driver, which takes milliseconds where importing torch takes seconds."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return False
+        return 0
     count = ctypes.c_int(0)
-    return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
+    return count.value if driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 else 0
+
+
+def has_gpu() -> bool:
+    return gpu_count() > 0
 
 
 def cuda_obstacle() -> str | None:

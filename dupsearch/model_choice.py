@@ -6,16 +6,17 @@ from typing import Any
 from sqlalchemy import Connection
 
 from dupsearch.errors import ModelError
+from dupsearch.executors import Executor
 from dupsearch.matching.matcher import Matcher
 from dupsearch.runtime.folder import BUNDLED, ModelFolder
 from dupsearch.store.settings import read_setting, write_setting
 
 
 class ModelChoice:
-    """Gives the `wanted` matcher, or else follows the archive's model, also when another process changes it."""
+    """Gives the `wanted` model's matcher, or else the archive's, also after another process changes it."""
 
-    def __init__(self, device: str, wanted: Matcher | None = None) -> None:
-        self.device, self._wanted = device, wanted
+    def __init__(self, executor: Executor, wanted: ModelFolder | None = None) -> None:
+        self._executor, self._wanted = executor, wanted and executor.matcher(wanted)
         self._loaded: tuple[Any, Matcher] | None = None
 
     def matcher(self, sql: Connection) -> Matcher:
@@ -29,7 +30,7 @@ class ModelChoice:
                     f"The archive's model is no longer at {path}. Name its new place, or another model, with: "
                     "dupsearch model use DIR"
                 )
-            loaded = self._loaded = stored, Matcher(ModelFolder.open(path), self.device)
+            loaded = self._loaded = stored, self._executor.matcher(ModelFolder.open(path))
         return loaded[1]
 
 

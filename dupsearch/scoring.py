@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import closing
 
 from dupsearch.batching import batched, overlapped
+from dupsearch.executors import open_executor
 from dupsearch.matching.matcher import Matcher
 from dupsearch.normalise import normalise
 from dupsearch.progress import Progress, silent
@@ -15,10 +17,13 @@ def score(
     *,
     model: str | os.PathLike[str] | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> list[float]:
     """The probability that each pair asks the same thing. A pair with an empty side gets 0."""
-    return list(stream_scores(Matcher(open_model(model), device), pairs, progress))
+    folder = open_model(model)
+    with closing(open_executor(device, scheduler)) as executor:
+        return list(stream_scores(executor.matcher(folder), pairs, progress))
 
 
 def stream_scores(matcher: Matcher, pairs: Iterable[tuple[str, str]], progress: Progress) -> Iterator[float]:
@@ -27,6 +32,6 @@ def stream_scores(matcher: Matcher, pairs: Iterable[tuple[str, str]], progress: 
         return matcher.probabilities(first, second, matcher.cosines(first, second)).tolist()
 
     with progress("Scoring", len(pairs) if isinstance(pairs, Sized) else None) as advance:
-        for batch, probabilities in overlapped(run, batched(pairs, matcher.networks.chunk)):
+        for batch, probabilities in overlapped(run, batched(pairs, matcher.chunk)):
             yield from probabilities
             advance(len(batch))

@@ -6,7 +6,7 @@ import pytest
 from conftest import chores, groups
 
 from benchmarks.nightly import recall
-from benchmarks.scale import SyntheticMatcher
+from benchmarks.scale import SyntheticExecutor
 from dupsearch import Archive
 from dupsearch.arrays import to_vectors, unit
 from dupsearch.model_choice import ModelChoice
@@ -20,8 +20,10 @@ def best(archive, text):
     return archive.query(text)[0].id
 
 
-def test_approximate_search_finds_the_exact_neighbours(archive, approximate, matcher):
-    archive._models = ModelChoice("cpu", SyntheticMatcher(matcher.model))
+@pytest.mark.parametrize("flat_lists", [2048, 16])
+def test_approximate_search_finds_the_exact_neighbours(archive, approximate, monkeypatch, flat_lists):
+    monkeypatch.setattr("dupsearch.search.approximate._FLAT_LISTS", flat_lists)
+    archive._models = ModelChoice(SyntheticExecutor("cpu"))
     archive.add(f"synthetic question {number}" for number in range(6000))
     assert archive.info().search == "approximate"
     assert recall(FILE.parent) >= 0.99

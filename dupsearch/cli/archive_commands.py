@@ -82,7 +82,7 @@ def remove(options: Shared, ids: tuple[str, ...]) -> None:
 
 
 @click.command()
-@shared()
+@shared("index", "db", "model", "device", "format", "output")
 def info(options: Shared) -> None:
     """Show the archive's size, model, device and health.
 

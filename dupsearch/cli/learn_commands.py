@@ -95,7 +95,7 @@ def train(options: Shared, folder: Path, **values: Any) -> None:
     "--mistakes", type=click.IntRange(0), default=10, show_default=True, metavar="N", help="How many to list."
 )
 @click.option("--html", type=click.Path(path_type=Path), metavar="FILE", help="Also write a page with the curves.")
-@shared()
+@shared("index", "db", "model", "device", "format", "output")
 def evaluate(options: Shared, html: Path | None, **values: Any) -> None:
     """Measure a model on labelled pairs.
 
@@ -152,7 +152,7 @@ def import_model(folder: Path, **sources: str | None) -> None:
 
 @model.command()
 @click.argument("folder", metavar="DIR")
-@shared("index", "db", "device")
+@shared("index", "db", "device", "scheduler")
 def use(options: Shared, folder: str) -> None:
     """Make DIR the archive's model. The bundled one is named default.
 

@@ -88,7 +88,9 @@ def score(options: Shared, pairs: str, encoding: str | None) -> None:
         if options.model is None and (archive := options.archive_if_any()) is not None:
             probabilities = archive.score(texts)
         else:
-            probabilities = scoring.score(texts, model=options.model, device=options.device, progress=progress_bar)
+            probabilities = scoring.score(
+                texts, model=options.model, device=options.device, scheduler=options.scheduler, progress=progress_bar
+            )
         records = (
             {id_column: row.id, "is_duplicate": probability, "question1": row.first, "question2": row.second}
             for row, probability in zip(rows, probabilities, strict=True)

@@ -45,6 +45,9 @@ _SHARED = {
         show_default=True,
         help="Where the models run.",
     ),
+    "scheduler": click.option(
+        "--scheduler", metavar="ADDRESS", help="Run the heavy steps on this Dask cluster, or on local:N workers."
+    ),
     "format": click.option("--format", type=click.Choice(sorted(FORMATS.values())), help="How to write the result."),
     "output": click.option(
         "-o", "--output", type=_PATH, metavar="FILE", help="Write to FILE, in the format of its extension."
@@ -70,6 +73,7 @@ class Shared:
     db: str | None = None
     model: Path | None = None
     device: str = "auto"
+    scheduler: str | None = None
     format: str | None = None
     output: Path | None = None
 
@@ -85,7 +89,13 @@ class Shared:
     def archive(self, create: bool = False, quiet: bool = False) -> Archive:
         progress = silent if quiet else progress_bar
         archive = Archive.open(
-            self.index, db=self.db, model=self.model, device=self.device, create=create, progress=progress
+            self.index,
+            db=self.db,
+            model=self.model,
+            device=self.device,
+            scheduler=self.scheduler,
+            create=create,
+            progress=progress,
         )
         return click.get_current_context().with_resource(archive)
 

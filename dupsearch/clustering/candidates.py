@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dupsearch.arrays import Flags, Floats, Ints, ranks_within
+from dupsearch.batching import overlapped
 from dupsearch.clustering.rules import CROWD, CROWD_MARGIN, NEIGHBOURS, Rules
 from dupsearch.matching.matcher import Matcher
 from dupsearch.progress import Progress
@@ -44,19 +45,23 @@ class CandidateSearch:
             forget_neighbours(sql, spoiled)
         new = np.flatnonzero(~np.isin(texts.ids, lists.searched))
         settled = np.isin(texts.ids, lists.searched) & ~np.isin(texts.ids, spoiled)
+        searched_before = bool(settled.any())
+
+        def search_new(rows: Ints) -> tuple[Ints, NeighbourLists]:
+            near = self._search(rows, 3 * NEIGHBOURS, self._rules.floor).rows if searched_before else rows[:0]
+            return near, self._lists(rows)
+
         with progress("Finding neighbours", len(new)) as advance:
-            for start in range(0, len(new), _BATCH):
-                rows = new[start : start + _BATCH]
-                near = self._search(rows, 3 * NEIGHBOURS, self._rules.floor).rows if settled.any() else rows[:0]
+            for rows, (near, found) in overlapped(search_new, self._batches(new)):
                 disturbed = np.unique(near[settled[near]])
                 settled[disturbed] = False
-                self._save(rows, outdated=disturbed)
+                self._save(found, outdated=texts.ids[disturbed])
                 advance(len(rows))
         settled[new] = True
         again = np.flatnonzero(~settled)
         with progress("Updating neighbours", len(again)) as advance:
-            for start in range(0, len(again), _BATCH):
-                self._save(rows := again[start : start + _BATCH], outdated=rows[:0])
+            for rows, found in overlapped(self._lists, self._batches(again)):
+                self._save(found, outdated=rows[:0])
                 advance(len(rows))
         return self._candidates(self._read() if len(new) or len(spoiled) else lists)
 
@@ -71,7 +76,10 @@ class CandidateSearch:
         others = others[ranks_within(found.queries[others]) < k]
         return Found(found.texts, found.queries[others], found.rows[others], found.cosines[others])
 
-    def _save(self, rows: Ints, outdated: Ints) -> None:
+    def _batches(self, rows: Ints) -> list[Ints]:
+        return [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
+
+    def _lists(self, rows: Ints) -> NeighbourLists:
         found, ids = self._search(rows, NEIGHBOURS, self._rules.crowded), self._texts.ids
         close = found.cosines >= self._rules.floor
         counts = np.bincount(found.queries[close], minlength=len(rows))
@@ -84,11 +92,12 @@ class CandidateSearch:
             crowding[crowded[crowd.queries[last]]] = crowd.cosines[last]
         sides = rows[found.queries[close]], found.rows[close]
         suspect = self._matcher.suspects(*([self._texts.texts[row] for row in side.tolist()] for side in sides))
+        return NeighbourLists(ids[rows], crowding, counts, ids[found.rows[close]], found.cosines[close], suspect)
+
+    def _save(self, found: NeighbourLists, outdated: Ints) -> None:
         with self._database.write() as sql:
-            forget_neighbours(sql, ids[outdated])
-            put_neighbours(
-                sql, NeighbourLists(ids[rows], crowding, counts, ids[found.rows[close]], found.cosines[close], suspect)
-            )
+            forget_neighbours(sql, outdated)
+            put_neighbours(sql, found)
 
     def _candidates(self, lists: NeighbourLists) -> Candidates:
         texts = self._texts

@@ -51,7 +51,7 @@ class ClusterJob:
                 ranks = column_ranks(sql, lowest, highest)
             self.finder.file.refresh(self.progress, refit=self._discard_outdated_work(full))
             with self.database.read() as sql:
-                texts = read_texts(sql)
+                texts = read_texts(sql, self.database.folder)
                 nodes = make_nodes(texts, text_ids_by_question(sql), read_marks(sql))
                 searcher = self.finder.searcher(sql, prefer_gpu=self.matcher.device == "cuda")
             candidates = CandidateSearch(self.database, searcher, self.matcher, texts, self.rules).run(self.progress)

@@ -35,7 +35,7 @@ class Scorer:
                 left, right, cosines(texts.vectors, texts.vectors, first[part], second[part])
             )
 
-        for part, probabilities in overlapped(match, batched(missing, self._matcher.networks.chunk)):
+        for part, probabilities in overlapped(match, batched(missing, self._matcher.chunk)):
             result[part] = probabilities
             found = dict(zip(codes[part].tolist(), result[part].tolist(), strict=True))
             with self._database.write() as sql:

@@ -132,7 +132,7 @@ class Importer:
         rows: Iterator[Staged] = (row for row, needed in zip(staging.rows(), plan.needed, strict=True) if needed)
         if total := sum(plan.needed):
             with self.progress("Embedding", total) as advance:
-                for batch, embedded in overlapped(self._embed, batched(rows, self.matcher.networks.chunk)):
+                for batch, embedded in overlapped(self._embed, batched(rows, self.matcher.chunk)):
                     self._commit(batch, *embedded)
                     advance(len(batch))
         if absent:

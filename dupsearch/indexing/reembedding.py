@@ -27,10 +27,10 @@ def change_model(database: Database, matcher: Matcher, progress: Progress) -> in
         while True:  # other processes may add questions meanwhile
             embedded += _embed_rest(database, matcher, progress)
             with database.write() as sql:
-                late = next_vectors.texts_after(sql, next_vectors.last_embedded(sql), matcher.networks.chunk)
+                late = next_vectors.texts_after(sql, next_vectors.last_embedded(sql), matcher.chunk)
                 next_vectors.put_next_vectors(sql, _embed(matcher, late))
                 embedded += len(late)
-                if len(late) < matcher.networks.chunk:
+                if len(late) < matcher.chunk:
                     next_vectors.swap_vectors(sql)
                     _settle(sql, matcher)
                     return embedded
@@ -40,7 +40,7 @@ def _embed_rest(database: Database, matcher: Matcher, progress: Progress) -> int
     def batches(after: int) -> Iterator[Sequence[tuple[int, str]]]:
         while True:
             with database.read() as sql:
-                batch = next_vectors.texts_after(sql, after, matcher.networks.chunk)
+                batch = next_vectors.texts_after(sql, after, matcher.chunk)
             if not batch:
                 return
             yield batch

@@ -41,10 +41,10 @@ _SAME_SPELLING = 0.95
 class Matcher:
     """Takes texts as `normalise` or `stored_text` gives them. The networks load when they are first needed."""
 
-    def __init__(self, model: ModelFolder, device: str = "auto") -> None:
+    def __init__(self, model: ModelFolder, device: str = "auto", threads: int | None = None) -> None:
         self.model = model
         self.scripts = Scripts(model.scripts)
-        self._wanted_device = device
+        self._wanted_device, self._threads = device, threads
 
     @cached_property
     def device(self) -> Device:
@@ -52,7 +52,15 @@ class Matcher:
 
     @cached_property
     def networks(self) -> Networks:
-        return Networks(self.model, open_backend(self.model, self.device))
+        return Networks(self.model, open_backend(self.model, self.device, self._threads))
+
+    @cached_property
+    def chunk(self) -> int:
+        """How many texts or pairs a call needs to keep the networks busy."""
+        return self.networks.chunk
+
+    def warm_up(self) -> None:
+        self.probabilities(["why is that"], ["why is that so"], self.cosines(["why is that"], ["why is that"]))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A body pulls its title's vector towards itself, which helps the search to find candidates."""

@@ -20,14 +20,14 @@ class Backend(Protocol):
         """Yield the output of the `encoder` or the `reranker` for each batch, in order."""
 
 
-def open_backend(model: ModelFolder, device: Device) -> Backend:
+def open_backend(model: ModelFolder, device: Device, threads: int | None = None) -> Backend:
     if device == "cuda":
         from dupsearch.runtime.torch_backend import TorchBackend
 
         return TorchBackend(model)
     from dupsearch.runtime.onnx_backend import OnnxBackend
 
-    return OnnxBackend(model)
+    return OnnxBackend(model, threads)
 
 
 class Networks:

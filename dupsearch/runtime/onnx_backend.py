@@ -21,9 +21,9 @@ class OnnxBackend:
     batch_tokens = 512
     """Keeps a batch's activations in the core's cache."""
 
-    def __init__(self, model: ModelFolder) -> None:
+    def __init__(self, model: ModelFolder, threads: int | None = None) -> None:
         self._session = cache(lambda network: _load(model.path / f"{network}.onnx"))
-        self._pool = ThreadPoolExecutor(usable_cores())
+        self._pool = ThreadPoolExecutor(threads or usable_cores())
 
     def run(self, network: str, batches: Sequence[Batch]) -> Iterator[Floats]:
         session = self._session(network)

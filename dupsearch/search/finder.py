@@ -73,8 +73,8 @@ class _Warm:
 class Finder:
     """Keeps the indexes warm between calls, and follows the store as it changes."""
 
-    def __init__(self, file: IndexFile) -> None:
-        self.file = file
+    def __init__(self, file: IndexFile, wrap: Callable[[Any], ApproximateIndex] = ApproximateIndex) -> None:
+        self.file, self._wrap = file, wrap
         self._warm: _Warm | None = None
 
     def searcher(self, sql: Connection, prefer_gpu: bool = False) -> Searcher:
@@ -97,7 +97,7 @@ class Finder:
                 base, covered = warm.base, warm.covered
             else:
                 index, covered = self._open_file(sql, counts, record)
-                base = ApproximateIndex(index)
+                base = self._wrap(index)
         grown = warm and warm.counts.removed == counts.removed and warm.counts.added <= counts.added
         after, parts = covered.added if covered else 0, []
         if warm and grown and warm.covered == covered:

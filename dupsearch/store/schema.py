@@ -21,7 +21,7 @@ texts = Table(
     tables,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("key", BigInteger, nullable=False, index=True),
-    Column("text", Text, nullable=False),
+    Column("text", SortedText, nullable=False),
     Column("vector", LargeBinary, nullable=False),
 )
 

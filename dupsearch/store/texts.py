@@ -1,7 +1,11 @@
 """Distinct normalised texts and their vectors. Questions with one text share a row here."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from sqlalchemy import Connection, exists, select
@@ -10,6 +14,8 @@ from dupsearch.arrays import Ints, Vectors
 from dupsearch.store.bulk import delete_in, put_rows, select_in, stream
 from dupsearch.store.schema import next_vectors, questions, texts
 from dupsearch.store.settings import add_to_setting, read_settings, write_setting
+
+_IN_ORDER = select(texts).order_by(texts.c.id)
 
 
 @dataclass(frozen=True)
@@ -73,21 +79,25 @@ def drop_unused_texts(sql: Connection, ids: Iterable[int]) -> None:
         add_to_setting(sql, "texts_removed", delete_in(sql, texts, texts.c.id, doomed))
 
 
-def read_texts(sql: Connection, ids: Iterable[int] | None = None) -> Texts:
-    """Those of the ascending `ids` that still exist, or the whole table, in the order of their ids."""
-    query = select(texts).order_by(texts.c.id)
-    rows = stream(sql, query) if ids is None else select_in(sql, query, texts.c.id, ids)
-    found, keys, strings, vectors = [], [], [], bytearray()
-    for text_id, key, text, vector in rows:
-        found.append(text_id)
-        keys.append(key)
-        strings.append(text)
-        vectors += vector
-    return Texts(np.array(found, np.int64), np.array(keys, np.int64), strings, as_vectors(vectors, len(found)))
+def read_texts(sql: Connection, folder: Path) -> Texts:
+    """The whole table. Its vectors are mapped from a temporary file in `folder`, so they need not fit in memory."""
+    ids, keys, strings = array("q"), array("q"), []
+    with TemporaryFile(dir=folder) as file:
+        for text_id, key, text, vector in stream(sql, _IN_ORDER):
+            ids.append(text_id)
+            keys.append(key)
+            strings.append(text)
+            file.write(vector)
+        file.flush()
+        packed = mmap(file.fileno(), 0, access=ACCESS_READ) if ids else b""
+    return Texts(np.array(ids), np.array(keys), strings, as_vectors(packed, len(ids)))
 
 
 def load_texts(sql: Connection, ids: Ints) -> Texts:
-    return read_texts(sql, np.unique(ids).tolist())
+    """Those of `ids` that still exist."""
+    rows = list(select_in(sql, _IN_ORDER, texts.c.id, np.unique(ids).tolist()))
+    found, keys, strings, vectors = ([row[column] for row in rows] for column in range(4))
+    return Texts(np.array(found, np.int64), np.array(keys, np.int64), strings, as_vectors(b"".join(vectors), len(rows)))
 
 
 def stream_vectors(sql: Connection, after: int) -> Iterator[tuple[Ints, Vectors]]:
@@ -100,9 +110,8 @@ def stream_vectors(sql: Connection, after: int) -> Iterator[tuple[Ints, Vectors]
 
 def sample_vectors(sql: Connection, size: int) -> Vectors:
     """A random sample that depends on which texts are stored, and not on the order in which they came."""
-    first = select(texts.c.id).order_by(texts.c.key).limit(size)
-    rows = sql.execute(select(texts.c.key, texts.c.text, texts.c.vector).where(texts.c.id.in_(first))).all()
-    return as_vectors(b"".join(row.vector for row in sorted(rows, key=tuple)), len(rows))
+    rows = stream(sql, select(texts.c.vector).order_by(texts.c.key, texts.c.text).limit(size)).scalars().all()
+    return as_vectors(b"".join(rows), len(rows))
 
 
 def sample_texts(sql: Connection, size: int) -> Sequence[str]:
@@ -113,5 +122,5 @@ def live_text_ids(sql: Connection) -> Ints:
     return np.fromiter(stream(sql, select(texts.c.id).order_by(texts.c.key)).scalars(), np.int64)
 
 
-def as_vectors(packed: bytes | bytearray, rows: int) -> Vectors:
+def as_vectors(packed: bytes | mmap, rows: int) -> Vectors:
     return np.frombuffer(packed, np.int8).reshape(rows, len(packed) // max(1, rows))

@@ -43,7 +43,7 @@ def upgrade() -> None:
         op.create_index(f"ix_{table}_{column}", table, [column])
 
 
-_IDS = ("id", "first", "second", "canonical_id")
+_ORDERED = ("text", "id", "first", "second", "canonical_id")
 _SORTED = Text().with_variant(Text(collation="C"), "postgresql")
 _OPTIONAL = {
     "clusters": ("successor",),
@@ -58,7 +58,7 @@ def _create(table: str, key_columns: int, /, **columns: type[TypeEngine]) -> Non
         *(
             Column(
                 name,
-                _SORTED if kind is Text and name in _IDS else kind,
+                _SORTED if kind is Text and name in _ORDERED else kind,
                 primary_key=place < key_columns,
                 autoincrement=False,
                 nullable=name in _OPTIONAL.get(table, ()),

@@ -18,6 +18,12 @@ def pairs_within(groups: Iterable[Hashable]) -> int:
     return sum(size * (size - 1) // 2 for size in Counter(groups).values())
 
 
+def same_membership(first: Ints, second: Ints) -> float:
+    """The share of questions whose cluster has exactly the same members in both labellings."""
+    _, kinds, shared = np.unique(np.stack([first, second], axis=1), axis=0, return_inverse=True, return_counts=True)
+    return float(((shared[kinds] == np.bincount(first)[first]) & (shared[kinds] == np.bincount(second)[second])).mean())
+
+
 def components(size: int, pairs: Ints) -> Ints:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -8,7 +8,7 @@ from statistics import median
 import faiss
 import numpy as np
 
-from benchmarks.metrics import cluster_labels
+from benchmarks.metrics import cluster_labels, same_membership
 from benchmarks.processes import index_and_cluster, run_module, write_csv
 from benchmarks.workloads import Workload
 from dupsearch import Archive
@@ -57,7 +57,5 @@ def night_rows(workload: Workload, index: Path, first_run: float) -> Iterator[li
     for (ours, theirs), shared in overlaps.most_common():
         best.setdefault(theirs, (ours, shared))
     kept = dict(sorted(best.values(), key=lambda match: match[1]))  # one nightly cluster for one full cluster
-    sizes, full_sizes = np.bincount(nightly), np.bincount(full)
-    same = sum(shared for (ours, theirs), shared in overlaps.items() if shared == sizes[ours] == full_sizes[theirs])
     yield ["questions in the same cluster as after `--full`", f"{sum(kept.values()) / len(full):.2%}"]
-    yield ["questions whose cluster has exactly the same members", f"{same / len(full):.2%}"]
+    yield ["questions whose cluster has exactly the same members", f"{same_membership(nightly, full):.2%}"]

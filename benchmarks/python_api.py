@@ -14,12 +14,14 @@ def main(questions: Path, index: Path) -> None:
     rows, seconds = read_rows(questions), {}
     texts = [row["question"].rpartition(" ")[0] or "?" for row in rows[:300]]  # cut short, so none is in the archive
     with Archive.open(index) as archive:
-        each = []
-        for text in texts[:100]:
-            start = time.perf_counter()
-            archive.query(text)
-            each.append(time.perf_counter() - start)
-        seconds["query"] = median(each)
+        each: dict[bool, list[float]] = {False: [], True: []}
+        for row, text in enumerate(texts[:200]):
+            for screen in (row % 2 == 0, row % 2 == 1):  # the second call finds warmer caches, so they take turns
+                start = time.perf_counter()
+                archive.check(text, screen=screen)
+                each[screen].append(time.perf_counter() - start)
+        seconds["query"] = median(each[False])
+        seconds["screen"] = median(map(float.__sub__, each[True], each[False]))
         start = time.perf_counter()
         list(archive.query_many(texts))
         seconds["query_many"] = (time.perf_counter() - start) / len(texts)

@@ -165,8 +165,8 @@ def main(
             api = run_module("benchmarks.python_api", questions, index).steps
             rates = [f"{api['query'] * 1000:.0f} ms", f"{1 / api['query_many']:,.0f}/s", f"{1 / api['add']:,.0f}/s"]
             print_table(
-                ["Warm `query`, median", "`query_many`", "`add`, titles", "Search recall"],
-                [[*rates, f"{recall(index):.2%}"]],
+                ["Warm `query`, median", "`query_many`", "`add`, titles", "Screening adds", "Search recall"],
+                [[*rates, f"{api['screen'] / api['query']:.1%}", f"{recall(index):.2%}"]],
             )
             if name == nightly:
                 print_table(["Nightly", name], night_rows(workload, index, (indexing + clustering).seconds))

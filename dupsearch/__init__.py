@@ -2,12 +2,13 @@
 
 from dupsearch.archive import Archive
 from dupsearch.errors import ArchiveError, BusyError, DupsearchError, InputError, ModelError, StorageError
-from dupsearch.learn import calibrate, evaluate, import_model, train
+from dupsearch.learn import calibrate, evaluate, import_model, train, train_screen
 from dupsearch.reading.labels import read_labels
 from dupsearch.reading.questions import read_questions
 from dupsearch.report.evaluation import evaluation_report
 from dupsearch.results import (
     Change,
+    Check,
     Cluster,
     ClusterOutline,
     ClusterSummary,
@@ -18,9 +19,11 @@ from dupsearch.results import (
     Match,
     Member,
     Question,
+    Screening,
     Skipped,
 )
 from dupsearch.scoring import score
+from dupsearch.screening.screener import screen
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +31,7 @@ __all__ = [
     "ArchiveError",
     "BusyError",
     "Change",
+    "Check",
     "Cluster",
     "ClusterOutline",
     "ClusterSummary",
@@ -41,6 +45,7 @@ __all__ = [
     "Member",
     "ModelError",
     "Question",
+    "Screening",
     "Skipped",
     "StorageError",
     "calibrate",
@@ -50,5 +55,7 @@ __all__ = [
     "read_labels",
     "read_questions",
     "score",
+    "screen",
     "train",
+    "train_screen",
 ]

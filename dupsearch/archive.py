@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -26,6 +27,7 @@ from dupsearch.progress import Progress, silent
 from dupsearch.querying import MAX_TOP, Query
 from dupsearch.results import (
     Change,
+    Check,
     Cluster,
     ClusterOutline,
     ClusterSummary,
@@ -35,11 +37,13 @@ from dupsearch.results import (
     Mark,
     Match,
     Question,
+    Screening,
     Skipped,
 )
 from dupsearch.reviewing import ClusterOrder
 from dupsearch.runtime.folder import ModelFolder, open_model
 from dupsearch.scoring import stream_scores
+from dupsearch.screening.screener import Screener
 from dupsearch.search.finder import Finder
 from dupsearch.search.index_file import IndexFile
 from dupsearch.store import clusters, marks, schema
@@ -60,6 +64,7 @@ class Archive:
     def __init__(self, database: Database, executor: Executor, model: ModelFolder | None, progress: Progress) -> None:
         self._database, self._executor, self._progress = database, executor, progress
         self._models, self._finder = ModelChoice(executor, model), Finder(IndexFile(database), executor.index)
+        self._screener = lru_cache(1)(Screener)
 
     @classmethod
     def open(
@@ -154,24 +159,35 @@ class Archive:
 
     def query(self, text: str, *, body: str = "", top: int = 5, threshold: float = 0.5) -> list[Match]:
         """The best matches for a new question, the likeliest first."""
+        return self.check(text, body=body, top=top, threshold=threshold, screen=False).matches
+
+    def check(self, text: str, *, body: str = "", top: int = 5, threshold: float = 0.5, screen: bool = True) -> Check:
+        """`query` and `screen` together, for little more than the price of the first."""
         if is_blank(text):
             raise InputError("The query is empty.")
-        [matches] = self.query_many([Question(text, body=body)], top=top, threshold=threshold)
-        return matches
+        [result] = self.check_many([Question(text, body=body)], top=top, threshold=threshold, screen=screen)
+        return result
 
     def query_many(
         self, texts: Iterable[str | Question], *, top: int = 5, threshold: float = 0.5
     ) -> Iterator[list[Match]]:
         """`query` for each text, in batches. An empty text has no matches."""
+        return (result.matches for result in self.check_many(texts, top=top, threshold=threshold, screen=False))
+
+    def check_many(
+        self, texts: Iterable[str | Question], *, top: int = 5, threshold: float = 0.5, screen: bool = True
+    ) -> Iterator[Check]:
         _check_threshold(threshold)
         if not 1 <= top <= MAX_TOP:
             raise InputError(f"top must be from 1 to {MAX_TOP}, not {top}.")
 
-        def run(batch: list[str]) -> list[list[Match]]:
+        def run(batch: list[str]) -> list[Check]:
             with self._database.read() as sql:
                 require_fit(sql, (matcher := self._models.matcher(sql)).model)
                 on_gpu = (total is None or total >= _GPU_QUERIES) and matcher.device == "cuda"
-                return Query(sql, self._finder.searcher(sql, on_gpu), matcher, top, threshold).run(batch)
+                vectors = matcher.embed(batch)
+                matches = Query(sql, self._finder.searcher(sql, on_gpu), matcher, top, threshold).run(batch, vectors)
+            return list(map(Check, matches, self._screener(matcher).run(batch, vectors) if screen else repeat(None)))
 
         total = len(texts) if isinstance(texts, Sized) else None
         questions = (Question(text) if isinstance(text, str) else text for text in texts)
@@ -181,6 +197,10 @@ class Archive:
                 results = run(batch)
                 advance(len(batch))
                 yield from results
+
+    def screen(self, texts: Iterable[str], *, threshold: float | None = None) -> list[Screening]:
+        """How likely each text is a provocation rather than a question, by this archive's model."""
+        return list(self._screener(self.matcher).stream(texts, threshold, self._progress))
 
     def nearest(self, texts: Iterable[str], count: int, sampled: int = 0) -> list[tuple[str, str]]:
         """Pair each text, and `sampled` of the archive's own, with its nearest texts. All come back normalised."""

@@ -11,8 +11,9 @@ from dupsearch.extras import require_extra
 from dupsearch.learning.calibration import Calibration, calibrate_pairs
 from dupsearch.learning.evaluation import Evaluation, Training, evaluate_pairs
 from dupsearch.learning.labels import Labelled
+from dupsearch.learning.screen_fit import NATURAL_RATE, write_screen
 from dupsearch.matching.matcher import Matcher
-from dupsearch.normalise import is_blank
+from dupsearch.normalise import is_blank, normalise
 from dupsearch.progress import Progress, silent
 from dupsearch.reading.labels import Label
 from dupsearch.results import Mark, Skipped
@@ -79,6 +80,23 @@ def evaluate(
     """Score the labelled pairs, and list up to `mistakes` of the surest wrong answers."""
     pairs, notes = _gather(labels, archive)
     return replace(evaluate_pairs(_matcher(archive, model, device), pairs, threshold, mistakes, progress), notes=notes)
+
+
+def train_screen(
+    rows: Iterable[tuple[str, bool]],
+    output: Folder,
+    *,
+    rate: float = NATURAL_RATE,
+    archive: Archive | None = None,
+    model: Folder | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> float:
+    """Write the model with a screen fitted to `(text, is_insincere)` rows. Return its cross-validated F1."""
+    if not 0 < rate < 1:
+        raise InputError(f"The rate must be between 0 and 1, not {rate}.")
+    targets = {normalise(text): bool(insincere) for text, insincere in rows}
+    return write_screen(_matcher(archive, model, device), targets, rate, Path(output), progress)
 
 
 def import_model(

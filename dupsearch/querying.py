@@ -46,9 +46,9 @@ class Query:
     top: int
     threshold: float
 
-    def run(self, texts: Sequence[str]) -> list[list[Match]]:
+    def run(self, texts: Sequence[str], vectors: Vectors) -> list[list[Match]]:
         """`texts` are normalised. An empty one has no matches."""
-        shortlists = self._shortlists(texts, self.matcher.embed(texts))
+        shortlists = self._shortlists(texts, vectors)
         pairs = [
             (text, candidate) for text, shortlist in zip(texts, shortlists, strict=True) for candidate in shortlist
         ]

@@ -51,6 +51,18 @@ class Match:
 
 
 @dataclass(frozen=True, slots=True)
+class Screening:
+    probability: float
+    verdict: Literal["sincere", "insincere"]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    matches: list[Match]
+    screening: Screening | None
+
+
+@dataclass(frozen=True, slots=True)
 class Member:
     id: str
     question: str

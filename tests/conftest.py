@@ -130,6 +130,7 @@ def tiny(tmp_path_factory):
 def other_model(tmp_path_factory):
     """The bundled networks with a prompt, which gives every text another vector."""
     shutil.copytree(BUNDLED, folder := tmp_path_factory.mktemp("models") / "other")
+    (folder / "screen.npz").unlink()
     replace(ModelFolder.open(folder), name="other", prompt="question: ").save()
     return folder
 

@@ -62,6 +62,19 @@ def test_the_whole_recipe_gives_a_model_that_has_learned(tiny):
     assert evaluate(chore_labels(100), model="toy").scores.auc > 0.6
 
 
+def test_the_screen_recipe_and_its_reference(monkeypatch):
+    from test_screen import targets
+
+    from training import screen
+
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)
+    for part, rows in (("train", targets()[::2]), ("dev", targets()[1::2])):
+        content = "\n".join(["question_text,target", *(f"{text},{int(yes)}" for text, yes in rows)])
+        Path(f"insincere_{part}.csv.gz").write_bytes(gzip.compress(content.encode()))
+    rows = [line.split(" | ") for line in run(screen.main, ".", "-o", "screen.npz", "--reference").splitlines()[3:]]
+    assert [float(row[4]) > 0.7 for row in rows] == [True] * 3
+
+
 def test_reference_models_learn_and_are_tabulated(tiny, monkeypatch):
     from training.references import __main__ as references
     from training.references import siamese_bert

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from dupsearch import learn
-from dupsearch.cli.options import Command, Shared, encoding_option, shared, threshold_option
+from dupsearch.cli.options import Command, Shared, encoding_option, folder_option, shared, threshold_option
 from dupsearch.cli.output import open_text_output
 from dupsearch.cli.terminal import count, note, print_table, printable, progress_bar, without_skipped
 from dupsearch.learning.calibration import Calibration
@@ -18,10 +18,6 @@ from dupsearch.learning.evaluation import Evaluation, Training
 from dupsearch.learning.metrics import MEASURES
 from dupsearch.reading.labels import read_labels
 from dupsearch.report.evaluation import evaluation_report
-
-folder_option = click.option(
-    "-o", "--output", "folder", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The new folder."
-)
 
 
 def _label_options(command: Command) -> Command:

@@ -14,6 +14,7 @@ from dupsearch.cli.interruption import quiet_interruption
 from dupsearch.cli.learn_commands import calibrate, evaluate, model, train
 from dupsearch.cli.mark_commands import mark
 from dupsearch.cli.match_commands import query, score
+from dupsearch.cli.screen_commands import screen, train_screen
 from dupsearch.cli.serve_command import serve
 from dupsearch.cli.terminal import note
 from dupsearch.errors import DupsearchError, StorageError
@@ -44,6 +45,7 @@ class _Commands(click.Group):
         index,
         query,
         score,
+        screen,
         cluster,
         explain,
         changes,
@@ -52,6 +54,7 @@ class _Commands(click.Group):
         serve,
         calibrate,
         train,
+        train_screen,
         evaluate,
         model,
         remove,

@@ -1,21 +1,22 @@
 """Commands that compare questions and leave the archive as it is."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 from dupsearch import scoring
+from dupsearch.cli.asking import asked_questions
 from dupsearch.cli.options import Shared, column_options, encoding_option, shared, threshold_option
-from dupsearch.cli.terminal import note, note_skipped, progress_bar, without_skipped
-from dupsearch.errors import InputError
-from dupsearch.normalise import is_blank
+from dupsearch.cli.output import Output, Record
+from dupsearch.cli.terminal import note, progress_bar, without_skipped
 from dupsearch.querying import MAX_TOP
 from dupsearch.reading.pairs import read_pairs
-from dupsearch.reading.questions import read_questions
-from dupsearch.results import Match, Question, Skipped
+from dupsearch.results import Check, Match, Question
 
 _MATCH_COLUMNS = list(Match.__slots__)
+_SHOWN = ["probability", "verdict", "id", "question"]
 
 
 @click.command()
@@ -30,9 +31,12 @@ _MATCH_COLUMNS = list(Match.__slots__)
     help="Matches for each question.",
 )
 @threshold_option
+@click.option("--screen", is_flag=True, help="Also say whether the question may be a provocation.")
 @column_options
 @shared()
-def query(options: Shared, text: str | None, file: str | None, top: int, threshold: float, **columns: Any) -> None:
+def query(
+    options: Shared, text: str | None, file: str | None, top: int, threshold: float, screen: bool, **columns: Any
+) -> None:
     """Find the best matches for a question, the likeliest first.
 
     \b
@@ -40,32 +44,40 @@ def query(options: Shared, text: str | None, file: str | None, top: int, thresho
       dupsearch query "forgot my password"
       dupsearch query --file new.csv --top 3 -o matches.csv
     """
-    if (text is None) == (file is None):
-        raise InputError(
-            'Give either one question in quotes, as in: dupsearch query "forgot my password", or --file FILE.'
-        )
-    archive = options.archive()
     with options.out([file] if file else []) as out:
-        shown = ["probability", "verdict", "id", "question"]
+        questions = asked_questions("query", text, file, columns)
+        results = options.archive().check_many(questions, top=top, threshold=threshold, screen=screen)
         if file is None:
-            matches = archive.query(text or "", top=top, threshold=threshold)
-            if any(match.cluster_id for match in matches):
-                shown += ["cluster_id", "canonical_id"]
-            if matches or out.format != "table":
-                out.rows(_MATCH_COLUMNS, map(asdict, matches), shown)
-            else:
-                note("No similar questions.")
+            _write_one(out, *results)
             return
-        rows = enumerate(read_questions(file, **columns), 1)
-        questions: list[Question] = without_skipped(replace(row, id=row.id or str(place)) for place, row in rows)
-        note_skipped(Skipped(q.source, q.row, "its question is empty") for q in questions if is_blank(q.question))
-        results = archive.query_many(questions, top=top, threshold=threshold)
-        records = (
-            {"query_id": question.id, "rank": rank} | {column: getattr(match, column) for column in _MATCH_COLUMNS}
-            for question, matches in zip(questions, results, strict=True)
-            for rank, match in enumerate(matches, 1)
-        )
-        out.rows(["query_id", "rank", *_MATCH_COLUMNS], records, ["query_id", "rank", *shown])
+        extra = ["screen_probability", "screen_verdict"] * screen
+        records = (record for each, result in zip(questions, results, strict=True) for record in _records(each, result))
+        out.rows(["query_id", "rank", *_MATCH_COLUMNS, *extra], records, ["query_id", "rank", *_SHOWN, *extra])
+
+
+def _write_one(out: Output, result: Check) -> None:
+    if result.screening and out.format in ("json", "jsonl"):
+        out.record(asdict(result))
+    elif result.screening and out.format != "table":
+        out.rows([*_MATCH_COLUMNS, "screen_probability", "screen_verdict"], _records(Question(""), result))
+    elif result.matches or out.format != "table":
+        clustered = ["cluster_id", "canonical_id"] * any(match.cluster_id for match in result.matches)
+        out.rows(_MATCH_COLUMNS, map(asdict, result.matches), _SHOWN + clustered)
+    else:
+        note("No similar questions.")
+    if result.screening and out.format == "table":
+        out.file.write(f"Screen: {result.screening.verdict}, at a probability of {result.screening.probability:.3f}.\n")
+
+
+def _records(question: Question, result: Check) -> Iterator[Record]:
+    """A screened question without matches still gets a row."""
+    own: dict[str, Any] = {"query_id": question.id}
+    if result.screening:
+        own |= {"screen_probability": result.screening.probability, "screen_verdict": result.screening.verdict}
+        if not result.matches:
+            yield own | dict.fromkeys(["rank", *_MATCH_COLUMNS])
+    for rank, match in enumerate(result.matches, 1):
+        yield own | {"rank": rank} | {column: getattr(match, column) for column in _MATCH_COLUMNS}
 
 
 @click.command()

@@ -62,6 +62,9 @@ threshold_option = click.option(
     metavar="P",
     help="The probability from which a pair is a duplicate.",
 )
+folder_option = click.option(
+    "-o", "--output", "folder", type=_PATH, required=True, metavar="DIR", help="The new folder."
+)
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="The file's encoding, such as cp1250.  [default: detected]"
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dupsearch.errors import InputError
 from dupsearch.learning.blend import fit_blend
-from dupsearch.learning.folders import copy_network, new_folder, save_model
+from dupsearch.learning.folders import copy_model, new_folder, save_model
 from dupsearch.learning.labels import Labelled
 from dupsearch.learning.metrics import Scores
 from dupsearch.learning.negatives import Nearest, has_hard_negatives, mine_negatives
@@ -49,8 +49,7 @@ def calibrate_pairs(
         advice = "" if nearest else " With an index, they are taken from the archive."
         require_enough(len(used) - duplicates, _FEWEST, "different", advice)
         fit = fit_blend(matcher, used, precision)
-        for network in fit.model.digests:
-            copy_network(fit.model, network, draft)
+        copy_model(fit.model, draft)
         save_model(fit.model, draft, f"It is {matcher.model.name}, calibrated on {len(used):,} pairs.")
     return Calibration(duplicates, different, len(used) - duplicates - different, fit.before, fit.after, tuple(notes))
 

@@ -41,6 +41,13 @@ def copy_network(source: ModelFolder, network: str, folder: Path) -> None:
         shutil.copyfile(file, folder / file.name)
 
 
+def copy_model(source: ModelFolder, folder: Path) -> None:
+    for network in source.digests:
+        copy_network(source, network, folder)
+    if source.screen_file.exists():
+        shutil.copyfile(source.screen_file, folder / source.screen_file.name)
+
+
 def put_tokenizer(folder: Path, network: str, content: bytes) -> Path:
     """The encoder's comes first. The reranker shares it where it can."""
     path = folder / "tokenizer.json"

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from dupsearch.errors import InputError
+from dupsearch.normalise import is_blank
 from dupsearch.reading.formats import FilePath, open_tables
-from dupsearch.reading.table import Row, Table, cell_text, name_key
+from dupsearch.reading.table import TEXT_NAMES, Row, Table, cell_text, name_key
 from dupsearch.results import Mark, Skipped
 
 Label = tuple[str, str, bool] | Mark
@@ -36,11 +37,26 @@ def read_marks(path: FilePath, encoding: str | None = None) -> Iterator[Mark]:
             first, second = table.require(["qid1", "id1"]), table.require(["qid2", "id2"])
             verdicts, made = table.require(_LABEL_NAMES), table.find(["made"])
             for row in table.rows:
-                verdict = yes_or_no(table, row, verdicts)
+                verdict = _yes_or_no(table, row, verdicts)
                 yield Mark(row.text(first).strip(), row.text(second).strip(), verdict, row.text(made))
 
 
-def yes_or_no(table: Table, row: Row, column: str) -> bool:
+def read_targets(path: FilePath, encoding: str | None = None) -> Iterator[tuple[str, bool] | Skipped]:
+    """Questions, each with whether it is insincere."""
+    with open_tables(path, TEXT_NAMES, encoding) as tables:
+        for table in tables:
+            text, targets = table.require(TEXT_NAMES), table.require(["target", "label"])
+            for row in table.rows:
+                fault = row.fault or ("" if row.text(targets).strip() else "it has no label")
+                fault = fault or ("its question is empty" if is_blank(row.text(text)) else "")
+                yield (
+                    Skipped(table.name, row.number, fault)
+                    if fault
+                    else (row.text(text), _yes_or_no(table, row, targets))
+                )
+
+
+def _yes_or_no(table: Table, row: Row, column: str) -> bool:
     value = row.text(column).strip().lower()
     if row.fault or value not in _YES + _NO:
         raise InputError(f"{table.name} row {row.number}: {row.fault or f'{column} must be 1 or 0'}.")
@@ -53,7 +69,7 @@ def _texts(table: Table) -> Iterator[Label | Skipped]:
         if fault := row.fault or ("" if row.text(labels).strip() else "it has no label"):
             yield Skipped(table.name, row.number, fault)
         else:
-            yield row.text(first), row.text(second), yes_or_no(table, row, labels)
+            yield row.text(first), row.text(second), _yes_or_no(table, row, labels)
 
 
 def _ids(table: Table, prefix: str) -> Iterator[Label | Skipped]:
@@ -70,7 +86,7 @@ def _ids(table: Table, prefix: str) -> Iterator[Label | Skipped]:
         if fault := row.fault or ("it has no label" if labels and not row.text(labels).strip() else ""):
             yield Skipped(table.name, row.number, fault)
         elif not kinds or re.search("^3$|dup", row.text(kinds).strip(), re.I):
-            duplicate = yes_or_no(table, row, labels) if labels else True
+            duplicate = _yes_or_no(table, row, labels) if labels else True
             cell = row.cells.get(second)
             targets = cell if isinstance(cell, list) else row.text(second).split(",") if not labels else [cell]
             for target in filter(None, (cell_text(each).strip() for each in targets)):

@@ -48,6 +48,11 @@ class ModelFolder:
         own = self.path / f"{network}_tokenizer.json"
         return own if own.exists() else self.path / "tokenizer.json"
 
+    @property
+    def screen_file(self) -> Path:
+        """Optional."""
+        return self.path / "screen.npz"
+
     def config(self, network: str) -> dict[str, Any]:
         return json.loads((self.path / f"{network}.json").read_bytes())
 

@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Path, Query
 from dupsearch.archive import Archive
 from dupsearch.errors import InputError
 from dupsearch.hardware import usable_cores
-from dupsearch.results import Cluster, ClusterOutline, DoubtfulPair, IndexSummary, Info, Mark, Match
+from dupsearch.results import Check, Cluster, ClusterOutline, DoubtfulPair, IndexSummary, Info, Mark, Match, Screening
 from dupsearch.reviewing import ClusterOrder
 from dupsearch.web import bodies
 
@@ -54,9 +54,15 @@ def _match_routes(router: APIRouter, archive: Archive) -> None:
     querying, scoring = Lane(usable_cores() + 1), Lane(1)
 
     @router.post("/query")
-    async def query(asked: bodies.QueryBody) -> list[Match]:
-        """The best matches for a question, the likeliest first."""
-        return await querying(archive.query, asked.text, body=asked.body, top=asked.top, threshold=asked.threshold)
+    async def query(asked: bodies.QueryBody) -> list[Match] | Check:
+        """The best matches for a question, the likeliest first. With `screen`, an object with its screening too."""
+        result = await querying(archive.check, **asked.model_dump())
+        return result if asked.screen else result.matches
+
+    @router.post("/screen")
+    async def screen(asked: bodies.ScreenBody) -> list[Screening]:
+        """How likely each text is a provocation, in order. It is advice for a moderator."""
+        return await scoring(archive.screen, asked.texts, threshold=asked.threshold)
 
     @router.post("/score")
     async def score(asked: bodies.ScoreBody) -> list[bodies.Probability]:

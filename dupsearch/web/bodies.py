@@ -24,6 +24,12 @@ class QueryBody(_Strict):
     body: LongText = ""
     top: int = Field(5, ge=1, le=MAX_TOP)
     threshold: float = Field(0.5, gt=0, le=1)
+    screen: bool = False
+
+
+class ScreenBody(_Strict):
+    texts: list[Text] = Field(max_length=MAX_BATCH)
+    threshold: float | None = Field(None, gt=0, le=1)
 
 
 class PairBody(_Strict):

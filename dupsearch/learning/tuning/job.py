@@ -16,7 +16,7 @@ from dupsearch.learning.conversion.checkpoints import restore_checkpoint
 from dupsearch.learning.conversion.export import export_bert, export_lstm
 from dupsearch.learning.conversion.sources import load_encoder, load_reranker, quieten
 from dupsearch.learning.evaluation import Training, predict
-from dupsearch.learning.folders import copy_network, new_folder, require_free, save_model
+from dupsearch.learning.folders import copy_model, new_folder, require_free, save_model
 from dupsearch.learning.labels import Labelled, split
 from dupsearch.learning.metrics import Scores
 from dupsearch.learning.negatives import Nearest, has_hard_negatives, mine_negatives, nearest_among
@@ -64,8 +64,7 @@ class TrainingJob:
             for matcher in (self.start, Matcher(model, self.start.device))
         )
         with new_folder(self.output) as draft:
-            for network in model.digests:
-                copy_network(model, network, draft)
+            copy_model(model, draft)
             origin = f"It is {self.start.model.name}, fine-tuned on {len(taught):,} pairs with seed {self.seed}."
             save_model(model, draft, origin)
         shutil.rmtree(self._work)

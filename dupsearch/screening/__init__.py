@@ -1,0 +1,1 @@
+"""Flags questions that may be provocations. It is advice for a moderator, and hides nothing."""

@@ -60,7 +60,15 @@ def test_links_alone_take_negatives_from_the_archive_and_do_not_flood(archive, c
     assert result["mined"] > 30
     assert "1 of 32 pairs" in result["notes"][0]
     cli("cluster", "--model", "site")
-    assert {len(group) for group in groups(archive)} == {2}
+    assert len(groups(archive)) >= 95  # of 100 rewordings
+
+
+def test_links_that_are_farther_than_the_neighbours_do_not_invert_the_model(archive):
+    archive.add(chores(300))
+    calibrate([Mark(str(row), str(row + 70), True) for row in range(0, 200, 4)], "site", archive=archive)
+    pairs = [("How do I sell my car?", "How can I sell my car?"), ("best pizza dough recipe", "How do I sell my car?")]
+    same, unrelated = score(pairs, model="site")
+    assert unrelated < 0.1 < 0.5 < same
 
 
 def test_marks_are_labels(archive, cli):
@@ -77,7 +85,7 @@ def test_marks_are_labels(archive, cli):
     [
         ("PostLinks.xml", LINKS, [("0", "1")]),
         ("l.csv", 'Issue id,Duplicate id\n1,"2, 3"\n4,\n', [("1", "2"), ("1", "3")]),
-        ("l.csv", "id1;id2;Link type\n1;2;Duplicate\n1;3;Blocks\n", [("1", "2")]),
+        ("l.csv", "id1;id2;Link type\n1;2;Duplicate\n1;3;Blocks\n1;4;not a duplicate\n", [("1", "2")]),
         (
             "jira.csv",
             "Summary,Issue key,Outward issue link (Duplicate),Outward issue link (Duplicate)\nx,A-1,A-2,A-3\ny,A-4,,\n",
@@ -98,6 +106,7 @@ def test_link_lists(name, content, links):
         ("question1,question2,is_duplicate\na,b,1\n", "at least 5 pairs labelled duplicate"),
         ("question1,question2,is_duplicate\n" + "how are you,who are you,1\n" * 9, "With an index"),
         ("id1,id2\n1,2\n", "need the archive"),
+        ("id1,id2,is_dup\n1,2,1\n1,3,0\n", "'is_dup'"),
         ("id,title\n1,why\n", "needs the columns"),
     ],
 )
@@ -124,6 +133,11 @@ def test_evaluate_counts_mistakes_and_keeps_text_as_text(cli):
     assert page.count("<polyline") == 3
     assert "<script" not in page
     assert "\x1b" not in cli("evaluate", "labels.csv").stdout
+
+
+def test_the_page_never_overwrites_the_archive(example, cli):
+    cli("evaluate", write_labels(chore_labels(4)), "--html", "indexes/default/archive.sqlite", code=2)
+    assert len(example) == 30
 
 
 def test_evaluate_on_one_class_leaves_out_what_it_cannot_measure():

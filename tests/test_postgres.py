@@ -48,8 +48,9 @@ def test_a_move_and_a_backup_keep_marks_and_cluster_ids(example, url, cli, monke
     example.cluster()
     before = everything(example)
     assert "Moved 30 questions" in cli("migrate", "--db", url).stdout
-    with pytest.raises(ArchiveError, match="has moved"):
-        example.add(["A write to the old file would be lost"])
+    for stale in (lambda: example.add(["This would be lost"]), example.marks):
+        with pytest.raises(ArchiveError, match="has moved"):
+            stale()
     Path("indexes/default/archive.sqlite").unlink()
     with Archive.open() as moved:
         assert everything(moved) == before
@@ -68,7 +69,8 @@ def test_the_password_is_in_no_output_and_no_file(url, cli):
         cli("index", EXAMPLES / "questions.csv", "--db", url),
         cli("info", "--db", f"{bare}?password={password}"),
         cli("info", "--db", url.replace(password, f"{password}x"), code=3),
-        cli("info", "--db", f"{url}_missing", code=3),
+        cli("info", "--db", f"{url}_missing", "--index", "other", code=3),
+        cli("info", "--db", f"{url}_missing", code=2),
         cli("info", "--db", url.replace(password, f"x@{password}"), code=2),
         cli("info", "--db", url.replace("postgresql://", ""), code=2),
         cli("info", "--index", url, code=2),

@@ -101,3 +101,10 @@ def test_a_query_does_not_read_the_whole_file(archive, approximate, monkeypatch)
     monkeypatch.delattr(IndexFile, "_checksum")
     with Archive.open() as reopened:
         assert best(reopened, "How do I sell my piano?") == "36"
+
+
+def test_a_query_does_not_wait_for_a_rebuild(archive, approximate):
+    archive.add(chores(100))
+    FILE.unlink()
+    with archive._database.lock("search", 0, ""), Archive.open() as other:
+        assert best(other, "How should I sell my piano?") in ("36", "37")

@@ -1,3 +1,4 @@
+import json
 import logging
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from conftest import chores, groups
 from fastapi.testclient import TestClient
 
 from dupsearch import Archive, Question
+from dupsearch.matching.matcher import Matcher
+from dupsearch.screening.screener import Screener
 from dupsearch.web import guard
 from dupsearch.web.app import create_app
 
@@ -107,6 +110,14 @@ def test_refusals_name_their_cause(client, request_, status, message):
     assert (response.status_code, message in response.json()["error"]) == (status, True)
 
 
+def test_ids_are_trimmed_and_deep_metadata_is_refused(client):
+    assert client.put("/api/questions/%20x", json={"question": "Why?"}).status_code == 200
+    assert client.get("/api/questions/%20x").json()["id"] == "x"
+    assert client.post("/api/questions", json={"questions": [{"id": " ", "question": "Why?"}]}).status_code == 422
+    deep = json.loads('{"a":' * 150 + "1" + "}" * 150)
+    assert client.put("/api/questions/y", json={"question": "Why?", "metadata": deep}).status_code == 400
+
+
 def test_a_long_batch_is_refused_whole(client, example):
     questions = [{"id": f"n{row}", "question": "Why?"} for row in range(501)]
     assert client.post("/api/questions", json={"questions": questions}).status_code == 422
@@ -131,19 +142,26 @@ def test_a_token_guards_the_api_and_allows_other_host_names(example, cli):
 def test_overload_gets_a_503_and_writes_go_on(client, example, monkeypatch):
     monkeypatch.setattr(guard, "MAX_WAITING", 1)
     started, release = threading.Event(), threading.Event()
-    monkeypatch.setattr(example, "query", lambda *given, **options: [started.set(), release.wait(30)][:0])
+    monkeypatch.setattr(example, "_screener", lambda matcher: started.set() or (release.wait(30) and Screener(matcher)))
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(ask, client, "why")
+        waiting = pool.submit(ask, client, "zzz", screen=True)
         started.wait(30)
         refused = client.post("/api/query", json={"text": "why"})
         written = client.put("/api/questions/new", json={"question": "Why?"})
         release.set()
     assert (refused.status_code, refused.headers["retry-after"], written.status_code) == (503, "1", 200)
-    assert waiting.result() == []
+    assert waiting.result()["matches"] == []
+
+
+def test_queries_that_share_a_batch_get_their_own_answers(client, example):
+    asked = [(text, 1 + row % 2) for row, text in enumerate(example.get(map(str, range(1, 25))).values())]
+    with ThreadPoolExecutor(24) as pool:
+        together = list(pool.map(lambda each: ask(client, each[0], top=each[1]), asked))
+    assert together == [ask(client, text, top=top) for text, top in asked]
 
 
 def test_a_failure_logs_no_question(client, example, monkeypatch, caplog):
-    monkeypatch.setattr(example, "query", lambda text, **options: int(text))
+    monkeypatch.setattr(Matcher, "embed", lambda self, texts: int(texts[0]))
     with caplog.at_level(logging.DEBUG):
         response = client.post("/api/query", json={"text": "a private matter"})
     assert (response.status_code, "ValueError" in caplog.text) == (500, True)

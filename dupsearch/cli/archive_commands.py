@@ -40,8 +40,9 @@ def index(options: Shared, files: tuple[str, ...], id_prefix: str, sync: bool, f
         questions = read_questions(*files, **columns)
         first = list(islice(questions, 1))  # a wrong file or column fails here, before an index folder is made
         archive = options.archive(create=True)
-        if options.model and (embedded := archive.use_model(options.model)):
-            note(f"Embedded {count(embedded, 'text')} again, for the model in {options.model}.")
+        if options.model:
+            embedded = archive.use_model(options.model)
+            note(f"The archive uses the model in {options.model}. Embedded {count(embedded, 'text')} again.")
         try:
             summary = archive.add(chain(first, questions), id_prefix=id_prefix, sync=sync, force=force)
         except InputError as error:

@@ -18,6 +18,7 @@ from dupsearch.learning.evaluation import Evaluation, Training
 from dupsearch.learning.metrics import MEASURES
 from dupsearch.reading.labels import read_labels
 from dupsearch.report.evaluation import evaluation_report
+from dupsearch.store.database import FILE_NAME
 
 
 def _label_options(command: Command) -> Command:
@@ -101,7 +102,7 @@ def evaluate(options: Shared, html: Path | None, **values: Any) -> None:
     Example:
       dupsearch evaluate labels.csv --model models/site --html evaluation.html
     """
-    inputs = [values["labels"]] if values["labels"] else []
+    inputs = [*filter(None, [values["labels"]]), str(options.index / FILE_NAME)]
     if options.output and options.output.suffix == ".html":
         raise click.UsageError("For the page with the curves, use --html FILE.")
     with options.out(inputs) as out, open_text_output(html, inputs) if html else nullcontext() as page:

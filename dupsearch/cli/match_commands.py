@@ -97,7 +97,7 @@ def score(options: Shared, pairs: str, encoding: str | None) -> None:
         id_column, items = read_pairs(pairs, encoding)
         rows = without_skipped(items)
         texts = [(row.first, row.second) for row in rows]
-        if options.model is None and (archive := options.archive_if_any()) is not None:
+        if (archive := options.archive_for_model()) is not None:
             probabilities = archive.score(texts)
         else:
             probabilities = scoring.score(

@@ -89,6 +89,10 @@ class Shared:
         named = click.get_current_context().get_parameter_source("index") == ParameterSource.COMMANDLINE
         return self.archive() if named or self.db or has_archive(self.index) else None
 
+    def archive_for_model(self) -> Archive | None:
+        """The archive whose model a command should use, unless --model names one."""
+        return None if self.model else self.archive_if_any()
+
     def archive(self, create: bool = False, quiet: bool = False) -> Archive:
         progress = silent if quiet else progress_bar
         archive = Archive.open(

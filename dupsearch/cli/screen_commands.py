@@ -39,7 +39,7 @@ def screen(options: Shared, text: str | None, file: str | None, threshold: float
     with options.out([file] if file else []) as out:
         questions = asked_questions("screen", text, file, columns)
         texts = [question.question for question in questions]
-        if options.model is None and (archive := options.archive_if_any()) is not None:
+        if (archive := options.archive_for_model()) is not None:
             verdicts = archive.screen(texts, threshold=threshold)
         else:
             verdicts = screener.screen(

@@ -10,12 +10,15 @@ from dupsearch.model_choice import describe
 from dupsearch.progress import Progress
 from dupsearch.store import next_vectors
 from dupsearch.store.database import Database
-from dupsearch.store.settings import read_setting, write_setting
+from dupsearch.store.settings import read_setting, read_settings, write_setting
 
 
 def change_model(database: Database, matcher: Matcher, progress: Progress) -> int:
     """Return how many texts were embedded."""
     wanted, embedded = describe(matcher.model), 0
+    with database.read() as sql:
+        if read_settings(sql, ("model", "next_model")) == [wanted, None]:
+            return 0
     with database.sole_job("A cluster run or another change of model is working on"):
         with database.write() as sql:
             if read_setting(sql, "model", wanted)["vectors"] == wanted["vectors"]:

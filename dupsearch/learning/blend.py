@@ -8,7 +8,7 @@ import numpy as np
 from dupsearch.arrays import Flags, Floats, Ints
 from dupsearch.errors import InputError
 from dupsearch.learning.labels import Labelled, connected
-from dupsearch.learning.logistic import fit_logistic
+from dupsearch.learning.logistic import fit_bounded
 from dupsearch.learning.metrics import Scores, sweep
 from dupsearch.learning.negatives import has_hard_negatives
 from dupsearch.matching.features import COSINE_CENTRE, sigmoid
@@ -25,9 +25,11 @@ SPREADS = {
     "reranker": 0.4,
 }
 """How far each weight may be expected to move from the starting model's."""
+_LEAST_WEIGHTS = {"cosine": 4.0, "cosine_top": -4.0, "reranker": 0.0}
+"""Whatever the labels, a closer pair is never the less likely one."""
 _FOLDS = 5
 _FEWEST_ACCEPTED = 5
-_LEAST_FLOOR, _RELATED_MARGIN = 0.55, 0.1
+_LEAST_CLUSTER, _LEAST_RELATED, _RELATED_MARGIN = 0.55, 0.25, 0.1
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,12 @@ class BlendFit:
     """By cross-validation."""
 
 
-def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None) -> BlendFit:
-    """`pairs` are normalised. The result has the starting model's path, and is not saved."""
-    model = matcher.model
+def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None, presumed: int = 0) -> BlendFit:
+    """`pairs` are normalised. The last `presumed` of them steady the fit, and count in no score and no cut.
+
+    The result has the starting model's path, and is not saved.
+    """
+    model, real = matcher.model, np.arange(len(pairs)) < len(pairs) - presumed
     features, open_rows = matcher.blend_inputs(pairs.first, pairs.second)
     columns = np.stack([features[name] for name in model.blend], axis=1)
     cosines, ruled = features["cosine"] + COSINE_CENTRE, pairs.take(~open_rows)
@@ -53,8 +58,8 @@ def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None)
 
     def fit(rows: Flags) -> tuple[Floats, float]:
         """The weights, and the precision that their cut reached."""
-        fitted, reached = rows & open_rows, 1.0
-        weights = fit_logistic(columns[fitted], pairs.labels[fitted], prior, spreads)
+        weights = fit_bounded(columns[rows & open_rows], pairs.labels[rows & open_rows], prior, spreads, least)
+        fitted, reached = rows & open_rows & real, 1.0
         if precision and fitted.any():
             certain = pairs.labels[rows & ~open_rows & (probabilities(weights) >= 0.5)]
             cut, reached = _cut_for(precision, pairs.labels[fitted], columns[fitted] @ weights, certain)
@@ -62,6 +67,7 @@ def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None)
         return weights, reached
 
     prior, spreads = np.array(list(model.blend.values())), np.array([SPREADS[name] for name in model.blend], float)
+    least = np.array([_LEAST_WEIGHTS.get(name, -np.inf) for name in model.blend])
     weights, reached = fit(np.ones(len(pairs), bool))
     if precision and reached < precision:
         raise InputError(f"No cut reaches a precision of {precision:g} on these labels. The best is {reached:.2f}.")
@@ -69,9 +75,10 @@ def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None)
     for fold in range(_FOLDS):
         unseen[folds == fold] = probabilities(fit(folds != fold)[0])[folds == fold]
     blend = dict(zip(model.blend, weights.round(4).tolist(), strict=True))
-    floors = _floors(model, pairs.labels, cosines, probabilities(weights) >= 0.5)
+    floors = _floors(model, pairs.labels[real], cosines[real], probabilities(weights)[real] >= 0.5)
     fitted_model = replace(model, blend=blend, related_cosine=floors["related"], cluster_cosine=floors["cluster"])
-    return BlendFit(fitted_model, Scores.of(pairs.labels, probabilities(prior)), Scores.of(pairs.labels, unseen))
+    before, after = (Scores.of(pairs.labels[real], found[real]) for found in (probabilities(prior), unseen))
+    return BlendFit(fitted_model, before, after)
 
 
 def fit_stand_in(matcher: Matcher, pairs: Labelled) -> dict[str, float]:
@@ -104,8 +111,8 @@ def _folds(pairs: Labelled) -> Ints:
 def _floors(model: ModelFolder, labels: Flags, cosines: Floats, accepted: Flags) -> Mapping[str, float]:
     """Look as far as the blend accepts. Easy negatives cannot vouch for that in clusters, so those keep their floor."""
     reach = float(np.quantile(cosines[accepted], 0.05)) if accepted.any() else 1
-    cluster = max(reach, _LEAST_FLOOR) if has_hard_negatives(labels, cosines) else 1
+    cluster = max(reach, _LEAST_CLUSTER) if has_hard_negatives(labels, cosines) else 1
     return {
-        "related": round(min(model.related_cosine, reach - _RELATED_MARGIN), 3),
+        "related": round(min(model.related_cosine, max(reach - _RELATED_MARGIN, _LEAST_RELATED)), 3),
         "cluster": round(min(model.cluster_cosine, cluster), 3),
     }

@@ -28,3 +28,13 @@ def fit_logistic(
         if np.abs(step).max() <= 1e-6:
             break
     return weights
+
+
+def fit_bounded(columns: Floats, labels: Flags, prior: Floats, spread: Floats, least: Floats) -> Floats:
+    """A weight that falls under its `least` is held there, and the others are fitted again."""
+    held = np.zeros(len(prior), bool)
+    while True:
+        weights = fit_logistic(columns, labels, np.where(held, least, prior), np.where(held, 1e-4, spread))
+        if not (low := ~held & (weights < least)).any():
+            return weights
+        held |= low

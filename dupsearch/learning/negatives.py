@@ -1,6 +1,6 @@
 """Hard negatives, for labels that have none: near neighbours that nobody linked."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -22,10 +22,19 @@ def has_hard_negatives(labels: Flags, cosines: Floats) -> bool:
     return bool(hard.sum() >= max(1, _HARD_SHARE * labels.sum()))
 
 
-def mine_negatives(matcher: Matcher, pairs: Labelled, nearest: Nearest, anchors: int, seed: int) -> Labelled:
-    """The neighbours of some of the duplicates, and of as many other questions."""
-    chosen = pairs.take(pairs.labels).sample(anchors, seed).first
-    return _unlinked(matcher, pairs, nearest(chosen, _NEIGHBOURS, len(chosen)))
+def mine_neighbours(matcher: Matcher, known: Labelled, texts: Sequence[str], nearest: Nearest) -> Labelled:
+    """The neighbours of `texts`, and of as many other questions, that `known` says nothing about.
+
+    Unlabelled is not negative: a pair that the model already accepts is most often a duplicate that nobody linked.
+    So each pair is labelled with the model's own verdict.
+    """
+    origins = connected(known.take(known.labels), known.texts)
+    labelled = {frozenset(pair) for pair in zip(known.first, known.second, strict=True)}
+    found = nearest(texts, _NEIGHBOURS, len(texts))
+    fresh = {frozenset((a, b)): (a, b, False) for a, b in found if origins.get(a, a) != origins.get(b, b)}
+    mined = Labelled.of(row for key, row in fresh.items() if key not in labelled)
+    cosines = matcher.cosines(mined.first, mined.second)
+    return Labelled(mined.first, mined.second, matcher.probabilities(mined.first, mined.second, cosines) >= 0.5)
 
 
 def nearest_among(matcher: Matcher, texts: Sequence[str]) -> Nearest:
@@ -37,13 +46,3 @@ def nearest_among(matcher: Matcher, texts: Sequence[str]) -> Nearest:
         return [(anchor, texts[row]) for anchor, rows in zip(anchors, found, strict=True) for row in rows]
 
     return nearest
-
-
-def _unlinked(matcher: Matcher, pairs: Labelled, found: Iterable[tuple[str, str]]) -> Labelled:
-    """Unlabelled is not negative: a pair that the model already accepts is most often a duplicate that was missed."""
-    origins = connected(pairs.take(pairs.labels), pairs.texts)
-    known = {frozenset(pair) for pair in zip(pairs.first, pairs.second, strict=True)}
-    fresh = {frozenset((a, b)): (a, b, False) for a, b in found if origins.get(a, a) != origins.get(b, b)}
-    mined = Labelled.of(row for key, row in fresh.items() if key not in known)
-    cosines = matcher.cosines(mined.first, mined.second)
-    return mined.take(matcher.probabilities(mined.first, mined.second, cosines) < 0.5)

@@ -14,6 +14,9 @@ Label = tuple[str, str, bool] | Mark
 
 _YES, _NO = ("1", "1.0", "true", "yes", "duplicate"), ("0", "0.0", "false", "no", "different")
 _LABEL_NAMES = ("is_duplicate", "duplicate", "label")
+_DUPLICATE_LINK = re.compile(r"^3$|^(?!.*\b(?:no|not|non)\b).*dup", re.I)
+_EXPORT_COLUMNS = 8
+"""A file this wide is a tracker's export, whose yes-or-no columns are about other things."""
 _ID_PAIRS = (
     ("qid1", "qid2"),
     ("id1", "id2"),
@@ -81,13 +84,27 @@ def _ids(table: Table, prefix: str) -> Iterator[Label | Skipped]:
             f"Its columns are: {', '.join(table.columns)[:300]}."
         )
     first, second = table.require(names[:1]), columns[name_key(names[1])]
+    rows = list(table.rows)
     labels, kinds = table.find(_LABEL_NAMES), table.find(["link type", "LinkTypeId"])
-    for row in table.rows:
+    if not labels and len(table.columns) < _EXPORT_COLUMNS and (other := _yes_no_column(rows, {first, second})):
+        raise InputError(
+            f"{table.name} has no is_duplicate column. If {other!r} is that, rename it. If not, remove it."
+        )
+    for row in rows:
         if fault := row.fault or ("it has no label" if labels and not row.text(labels).strip() else ""):
             yield Skipped(table.name, row.number, fault)
-        elif not kinds or re.search("^3$|dup", row.text(kinds).strip(), re.I):
+        elif not kinds or _DUPLICATE_LINK.search(row.text(kinds).strip()):
             duplicate = _yes_or_no(table, row, labels) if labels else True
             cell = row.cells.get(second)
             targets = cell if isinstance(cell, list) else row.text(second).split(",") if not labels else [cell]
             for target in filter(None, (cell_text(each).strip() for each in targets)):
                 yield Mark(prefix + row.text(first).strip(), prefix + target, duplicate)
+
+
+def _yes_no_column(rows: list[Row], taken: set[str]) -> str | None:
+    """A column that looks like labels under another name. Read as links, its noes would become duplicates."""
+    for column in rows[0].cells.keys() - taken if rows else ():
+        values = {row.text(column).strip().lower() for row in rows} - {""}
+        if values <= {*_YES, *_NO} and not values.isdisjoint(_NO):
+            return column
+    return None

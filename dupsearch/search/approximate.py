@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from dupsearch.arrays import Floats, Ints, Vectors, unit
-from dupsearch.search.library import load_faiss
+from dupsearch.search.library import load_faiss, threads_for
 from dupsearch.store.texts import sample_vectors
 
 _TRAINING_PER_LIST = 40
@@ -22,6 +22,7 @@ _FLAT_LISTS = 2048
 _CELL_PROBES = 24
 _CODEBOOK_SAMPLE = 40_000
 _BULK_QUERIES = 16
+"""A process that has asked this many gets the faster layout."""
 
 
 class ApproximateIndex:
@@ -29,7 +30,7 @@ class ApproximateIndex:
     """How far below the true cosine a score may fall."""
 
     def __init__(self, index: Any) -> None:
-        self._index = index
+        self._index, self._answered = index, 0
         index.nprobe = min(index.nlist, _MOST_PROBES, math.ceil(2.1 * math.sqrt(index.nlist)))
         if hasattr(centres := load_faiss().downcast_index(index.quantizer), "k_factor"):
             centres.k_factor = 1  # filing a text needs the one best list, and a search only a good set
@@ -39,7 +40,9 @@ class ApproximateIndex:
         return self._search(queries, k + min(2 * k + 8, max(48, k // 4)) + spare)
 
     def _search(self, queries: Floats, depth: int) -> tuple[Floats, Ints]:
-        return (self._fast_scan if len(queries) >= _BULK_QUERIES else self._index).search(queries, depth)
+        self._answered += len(queries)
+        with threads_for(len(queries)):
+            return (self._fast_scan if self._answered >= _BULK_QUERIES else self._index).search(queries, depth)
 
     @cached_property
     def _fast_scan(self) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dupsearch.arrays import Floats, Ints, Vectors, unit
-from dupsearch.search.library import load_faiss
+from dupsearch.search.library import load_faiss, threads_for
 
 _ADD_BLOCK = 1_000_000
 _GPU_TURN = threading.Lock()  # FAISS on a GPU is not thread-safe, even for search
@@ -27,7 +27,7 @@ class ExactIndex:
     def search(self, queries: Floats, k: int, spare: int = 0) -> tuple[Floats, Ints]:
         """Scores and text ids of each query's `k` best in every shard."""
         scores, ids = [np.empty((len(queries), 0), np.float32)], [np.empty((len(queries), 0), np.int64)]
-        with self._turn:
+        with self._turn, threads_for(len(queries)):
             for start in range(0, len(self.ids), self._shard):
                 index = self._load(start)
                 found, rows = index.search(queries, min(k + 4 + spare, index.ntotal))

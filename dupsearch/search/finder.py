@@ -9,13 +9,20 @@ import numpy as np
 from sqlalchemy import Connection
 
 from dupsearch.arrays import Floats, Ints, Vectors, cosines, ranks_within, unit
-from dupsearch.errors import StorageError
+from dupsearch.errors import BusyError, StorageError
 from dupsearch.hardware import free_gpu_bytes
 from dupsearch.search.approximate import ApproximateIndex
 from dupsearch.search.exact import ExactIndex
 from dupsearch.search.index_file import FileRecord, IndexFile
 from dupsearch.search.library import gpu_obstacle
 from dupsearch.store.texts import TextCounts, Texts, stream_vectors, text_counts
+
+_STAND_IN_TEXTS = 400_000
+"""Up to this many texts are searched exactly, so that a query need not wait while the file is rebuilt."""
+
+
+class _Rebuilding(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -93,11 +100,17 @@ class Finder:
             warm = None
         base, covered = None, None
         if not on_gpu and counts.live > self.file.exact_limit:
-            if warm and warm.covered and record in (warm.record, warm.covered) and self._near(warm.covered, counts):
+            if (
+                warm
+                and warm.covered
+                and record in (warm.record, warm.covered)
+                and self._near(warm.covered, counts, _STAND_IN_TEXTS)
+            ):
                 base, covered = warm.base, warm.covered
             else:
-                index, covered = self._open_file(sql, counts, record)
-                base = self._wrap(index)
+                with suppress(_Rebuilding):
+                    index, covered = self._open_file(sql, counts, record)
+                    base = self._wrap(index)
         grown = warm and warm.counts.removed == counts.removed and warm.counts.added <= counts.added
         after, parts = covered.added if covered else 0, []
         if warm and grown and warm.covered == covered:
@@ -105,15 +118,21 @@ class Finder:
         parts += stream_vectors(sql, after)
         return _Warm(counts, record, on_gpu, base, covered, _exact([part for part in parts if len(part[0])], on_gpu))
 
-    def _near(self, record: FileRecord, counts: TextCounts) -> bool:
-        return counts.added - record.added + counts.removed - record.removed <= self.file.exact_limit
+    def _near(self, record: FileRecord, counts: TextCounts, newer: int) -> bool:
+        return counts.added - record.added <= newer and counts.removed - record.removed <= self.file.exact_limit
 
     def _open_file(self, sql: Connection, counts: TextCounts, record: FileRecord | None) -> tuple[Any, FileRecord]:
-        index = self.file.open(record) if record and self._near(record, counts) else None
+        index = self.file.open(record) if record and self._near(record, counts, self.file.exact_limit) else None
         if index is None:
-            with suppress(StorageError):  # on a read-only or full disk the index lives in memory
-                record = self.file.refresh()
+            try:
+                record = self.file.refresh(wait=counts.live > _STAND_IN_TEXTS)
                 index = self.file.open(record)
+            except StorageError:  # on a read-only or full disk the index lives in memory
+                pass
+            except BusyError:
+                if counts.live > _STAND_IN_TEXTS:
+                    raise
+                raise _Rebuilding from None
         if index is None or record is None or record.generation != counts.generation:
             return self.file.build(sql, None)
         return index, record

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from dupsearch.arrays import unit
+from dupsearch.errors import StorageError
 from dupsearch.files import replacing
 from dupsearch.progress import Progress, silent
 from dupsearch.search.approximate import train_index
@@ -40,10 +41,13 @@ class IndexFile:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._unsaved: dict[str, Any] | None = None
+        """The record, where the database user may not write it."""
         self.path = database.folder / "vectors.faiss"
 
     def record(self, sql: Connection) -> FileRecord | None:
         stored, generation = read_settings(sql, (self._database.cache_setting, "generation"), 0)
+        stored = self._unsaved or stored
         return FileRecord(**stored) if stored and stored["generation"] == generation else None
 
     def open(self, record: FileRecord | None, mapped: bool = True) -> Any | None:
@@ -60,17 +64,16 @@ class IndexFile:
                 index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
         return index if self._stamp() == stamp else None
 
-    def refresh(self, progress: Progress = silent, refit: bool = False) -> FileRecord | None:
+    def refresh(self, progress: Progress = silent, refit: bool = False, wait: bool = True) -> FileRecord | None:
         """Bring the file close to the store. With `refit`, make it exactly what a new archive of these texts gets."""
-        with self._database.lock("search", _BUILD_PATIENCE, "Another process is rebuilding"):
+        with self._database.lock("search", _BUILD_PATIENCE * wait, "Another process is rebuilding"):
             for draft in self.path.parent.glob(f".{self.path.name}.*.part"):
                 draft.unlink()
             with self._database.read() as sql:
                 stored = self.record(sql)
                 record = self._rewrite(sql, stored, progress, refit)
             if record != stored:
-                with self._database.write() as sql:
-                    write_setting(sql, self._database.cache_setting, record and asdict(record))
+                self._save(record and asdict(record))
             return record
 
     def build(self, sql: Connection, base: FileRecord | None, progress: Progress = silent) -> tuple[Any, FileRecord]:
@@ -109,6 +112,15 @@ class IndexFile:
         with replacing(self.path) as file:
             file.write(faiss.serialize_index(index))
         return replace(record, checksum=self._checksum(), stamp=self._stamp())
+
+    def _save(self, record: dict[str, Any] | None) -> None:
+        try:
+            with self._database.write() as sql:
+                write_setting(sql, self._database.cache_setting, record)
+            self._unsaved = None
+        except StorageError:
+            self._unsaved = record
+            raise
 
     def _stamp(self) -> str:
         try:

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -9,6 +11,8 @@ from dupsearch.errors import ModelError
 from dupsearch.hardware import usable_cores
 
 SWAP = "pip uninstall -y faiss-cpu faiss-gpu && pip install faiss-gpu"
+_SMALL_SEARCH = 64
+_cores = cache(usable_cores)
 _PROBE = """
 import faiss, numpy
 index = faiss.GpuIndexFlatIP(faiss.StandardGpuResources(), 8)
@@ -26,8 +30,19 @@ def load_faiss() -> Any:
         raise ModelError(
             f"FAISS cannot load ({error}). Run: pip uninstall -y faiss-cpu faiss-gpu && pip install faiss-cpu"
         ) from error
-    faiss.omp_set_num_threads(usable_cores())
+    faiss.omp_set_num_threads(_cores())
     return faiss
+
+
+@contextmanager
+def threads_for(queries: int) -> Iterator[None]:
+    """A small search keeps to one thread, since OpenMP's others would spin on after it, on the networks' cores."""
+    faiss = load_faiss()
+    faiss.omp_set_num_threads(1 if queries < _SMALL_SEARCH else _cores())  # the setting is each thread's own
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(_cores())
 
 
 def package_conflict() -> str | None:

@@ -1,6 +1,5 @@
 """Finds an index folder's database, and copies an archive from one database to another."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,12 +26,19 @@ def has_archive(folder: Path) -> bool:
 def open_database(folder: Path, url: str | None = None) -> Database:
     """The database at `url`, or else the one that the folder remembers, or else its own file."""
     if (folder / ADDRESS_NAME).exists():
-        return _postgres(folder, url or json.loads((folder / ADDRESS_NAME).read_bytes())["url"])
+        remembered = _parse((folder / ADDRESS_NAME).read_text("utf-8", "replace").strip())
+        wanted = _parse(url) if url else remembered
+        if _place(wanted) != _place(remembered):
+            raise InputError(
+                f"{folder} belongs to another database than the one in --db or DUPSEARCH_DB. "
+                f"Name another folder with --index or, if the database has moved, delete {folder / ADDRESS_NAME}."
+            )
+        return _postgres(folder, wanted)
     if url and (folder / FILE_NAME).exists():
         raise InputError(
             f"{folder} holds a SQLite archive. Move it with dupsearch migrate, or name another folder with --index."
         )
-    return _postgres(folder, url) if url else SqliteDatabase(folder)
+    return _postgres(folder, _parse(url)) if url else SqliteDatabase(folder)
 
 
 def back_up(source: Database, folder: Path, progress: Progress) -> None:
@@ -51,7 +57,7 @@ def move_to_postgres(source: Database, url: str, progress: Progress) -> Database
     """Writers wait meanwhile. Once the folder names its new database, the SQLite file takes no more writes."""
     if not isinstance(source, SqliteDatabase):
         raise InputError(f"The archive is in PostgreSQL already, at {source.name}.")
-    target = _postgres(source.folder, url)
+    target = _postgres(source.folder, _parse(url))
     with source.sole_job("A cluster run or a change of model is working on"), source.write() as sql:
         target.make_schema()
         _copy(sql, target, progress)
@@ -72,12 +78,15 @@ def _copy(source: Connection, target: Database, progress: Progress) -> None:
         sql.execute(settings.delete().where(settings.c.name.startswith(Database.cache_setting)))
 
 
-def _postgres(folder: Path, url: str) -> "PostgresDatabase":
-    parsed = _parse(url)
+def _postgres(folder: Path, url: URL) -> "PostgresDatabase":
     require_extra("postgres")
     from dupsearch.store.postgres import PostgresDatabase
 
-    return PostgresDatabase(folder, parsed)
+    return PostgresDatabase(folder, url)
+
+
+def _place(url: URL) -> tuple[object, ...]:
+    return url.host or url.query.get("host"), url.port or 5432, url.database
 
 
 def _parse(url: str) -> URL:

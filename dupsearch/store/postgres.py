@@ -1,7 +1,6 @@
 """An archive in PostgreSQL, which several hosts can share. Its tables keep to a schema of their own."""
 
-import json
-import uuid
+import socket
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -25,6 +24,7 @@ class PostgresDatabase(Database):
         query = {key: value for key, value in url.query.items() if "password" not in key}
         public = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
         super().__init__(folder, public.render_as_string())
+        self.cache_setting = f"{Database.cache_setting} {socket.gethostname()} {folder.resolve()}"
         self._jobs: list[Connection] = []
         self._engine = create_engine(
             url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
@@ -52,13 +52,11 @@ class PostgresDatabase(Database):
             sql.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
 
     def remember(self) -> None:
-        """Note the address in the folder, without its password, and give the folder's FAISS file its own record."""
+        """Note the address in the folder, without its password."""
         self.make_folder()
-        path = self.folder / ADDRESS_NAME
-        if not path.exists() or json.loads(path.read_bytes())["url"] != self.name:
+        if not (path := self.folder / ADDRESS_NAME).exists():
             with self.explaining_errors(), replacing(path) as file:
-                file.write(json.dumps({"url": self.name, "cache": uuid.uuid4().hex}).encode())
-        self.cache_setting = f"{Database.cache_setting}:{json.loads(path.read_bytes())['cache']}"
+                file.write(f"{self.name}\n".encode())
 
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction(isolation_level="REPEATABLE READ", postgresql_readonly=True)

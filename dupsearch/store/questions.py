@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, func, select
 
+from dupsearch import limits
 from dupsearch.errors import InputError
 from dupsearch.store.bulk import delete_in, put_rows, select_in, stream
 from dupsearch.store.schema import marks, questions
@@ -22,12 +23,27 @@ class StoredQuestion(NamedTuple):
 
 
 def encode_metadata(metadata: Mapping[str, Any]) -> str:
-    encoded = json.dumps(dict(metadata), default=str) if metadata else "{}"
+    if not metadata:
+        return "{}"
+    level: list[Any] = [metadata]
+    for _ in range(limits.NESTING):
+        level = [inner for outer in level for inner in _contents(outer)]
+        if not level:
+            break
+    else:
+        raise InputError(f"A question's metadata is nested past the limit of {limits.NESTING} levels.")
+    encoded = json.dumps(dict(metadata), default=str)
     if "\\ud" in encoded:  # half a surrogate pair could not be sent or printed
         encoded = json.dumps(json.loads(json.dumps(json.loads(encoded), ensure_ascii=False).encode(errors="replace")))
     if "NaN" in encoded or "Infinity" in encoded:  # JSON has neither
         return json.dumps(json.loads(encoded, parse_constant=lambda name: None))
     return encoded
+
+
+def _contents(value: Any) -> Iterable[Any]:
+    if isinstance(value, str):
+        return ()
+    return value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
 
 
 def count_rows(sql: Connection, table: Table) -> int:

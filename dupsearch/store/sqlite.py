@@ -43,8 +43,6 @@ class SqliteDatabase(Database):
     def write(self) -> Iterator[Connection]:
         # Writers queue on a file lock as well, because SQLite before 3.51.3 can corrupt a log that two write at once.
         with self._turn(), self._transaction("BEGIN IMMEDIATE") as sql:
-            if (self.folder / ADDRESS_NAME).exists():
-                raise ArchiveError(f"The index at {self.folder} has moved to PostgreSQL. Start this program again.")
             yield sql
 
     def sole_job(self, busy: str) -> AbstractContextManager[None]:
@@ -82,6 +80,8 @@ class SqliteDatabase(Database):
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self.explaining_errors(), self._engine.connect() as sql, sql.execution_options(begin=begin).begin():
+            if (self.folder / ADDRESS_NAME).exists():
+                raise ArchiveError(f"The index at {self.folder} has moved to PostgreSQL. Start this program again.")
             yield sql
 
     def _frozen(self) -> bool:

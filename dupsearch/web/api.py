@@ -1,32 +1,31 @@
 """The routes under /api. Each is one call on the archive."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Path, Query
 
 from dupsearch.archive import Archive
-from dupsearch.errors import InputError
-from dupsearch.hardware import usable_cores
-from dupsearch.results import Check, Cluster, ClusterOutline, DoubtfulPair, IndexSummary, Info, Mark, Match, Screening
+from dupsearch.errors import DupsearchError, InputError
+from dupsearch.normalise import is_blank
+from dupsearch.results import (
+    Check,
+    Cluster,
+    ClusterOutline,
+    DoubtfulPair,
+    IndexSummary,
+    Info,
+    Mark,
+    Match,
+    Question,
+    Screening,
+)
 from dupsearch.reviewing import ClusterOrder
 from dupsearch.web import bodies
+from dupsearch.web.lanes import BatchingLane, Lane
 
 Result = TypeVar("Result")
 Limit = Annotated[int, Query(ge=1, le=200)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
-
-
-class Lane:
-    """Runs blocking calls on a few threads. Queries have a lane of their own, so nothing slow holds them up."""
-
-    def __init__(self, threads: int) -> None:
-        self._limiter = CapacityLimiter(threads)
-
-    async def __call__(self, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
-        return await to_thread.run_sync(partial(work, *arguments, **options), limiter=self._limiter)
 
 
 def api_routes(archive: Archive) -> APIRouter:
@@ -36,10 +35,14 @@ def api_routes(archive: Archive) -> APIRouter:
     _question_routes(router, archive, reading, writing)
     _review_routes(router, archive, reading, writing)
 
+    @router.head("/health", include_in_schema=False)
     @router.get("/health")
     async def health() -> dict[str, str]:
         """Answers 200 while the database does. It needs no token."""
-        await reading(archive.last_run)
+        try:
+            await reading(archive.last_run)
+        except DupsearchError as error:  # its message names the database, and this caller may have no token
+            raise HTTPException(503, "The archive cannot be read.") from error
         return {"status": "ok"}
 
     @router.get("/info")
@@ -51,12 +54,15 @@ def api_routes(archive: Archive) -> APIRouter:
 
 
 def _match_routes(router: APIRouter, archive: Archive) -> None:
-    querying, scoring = Lane(usable_cores() + 1), Lane(1)
+    querying, scoring = BatchingLane(archive.check_many, threads=2), Lane(1)
 
     @router.post("/query")
     async def query(asked: bodies.QueryBody) -> list[Match] | Check:
         """The best matches for a question, the likeliest first. With `screen`, an object with its screening too."""
-        result = await querying(archive.check, **asked.model_dump())
+        if is_blank(asked.text):
+            raise InputError("The query is empty.")
+        question = Question(asked.text, body=asked.body)
+        result = await querying(question, top=asked.top, threshold=asked.threshold, screen=asked.screen)
         return result if asked.screen else result.matches
 
     @router.post("/screen")
@@ -79,7 +85,7 @@ def _question_routes(router: APIRouter, archive: Archive, reading: Lane, writing
         return await writing(archive.add, questions, force=given.force)
 
     @router.put("/questions/{id:path}")
-    async def put_question(id: Annotated[str, Path(pattern=r"\S")], given: bodies.QuestionBody) -> IndexSummary:
+    async def put_question(id: bodies.Id, given: bodies.QuestionBody) -> IndexSummary:
         """Add one question, or replace its text, body and metadata."""
         summary = await writing(archive.add, [given.with_id(id, 1)])
         if summary.skipped:
@@ -87,11 +93,11 @@ def _question_routes(router: APIRouter, archive: Archive, reading: Lane, writing
         return summary
 
     @router.get("/questions/{id:path}")
-    async def get_question(id: str) -> bodies.StoredText:
+    async def get_question(id: bodies.Id) -> bodies.StoredText:
         return bodies.StoredText(id, _found((await reading(archive.get, [id])).get(id), "question"))
 
     @router.delete("/questions/{id:path}", status_code=204)
-    async def remove_question(id: str) -> None:
+    async def remove_question(id: bodies.Id) -> None:
         """Forget a question, its text and its marks."""
         _found(await writing(archive.remove, id), "question")
 

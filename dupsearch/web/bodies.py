@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from dupsearch import limits
 from dupsearch.results import Question
@@ -12,11 +12,11 @@ MAX_BATCH, MAX_TOP = 500, 100
 
 Text = Annotated[str, Field(max_length=20_000)]
 LongText = Annotated[str, Field(max_length=limits.FIELD_CHARACTERS)]
-Id = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS, coerce_numbers_to_str=True)]
+Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.ID_CHARACTERS)]
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class QueryBody(_Strict):

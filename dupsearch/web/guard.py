@@ -87,7 +87,7 @@ class Guard:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        reads = scope["method"] == "GET" or scope["path"] in _READS
+        reads = scope["method"] in ("GET", "HEAD") or scope["path"] in _READS
         if self._waiting[reads] >= MAX_WAITING:
             return refusal(503, "The server is overloaded. Try again shortly.")
         self._waiting[reads] += 1

@@ -65,8 +65,8 @@ def _upkeep(archive: Archive) -> Iterator[None]:
             try:
                 archive.warm_up()
                 last = ""
-            except DupsearchError as error:
-                if last != (last := str(error)):
+            except Exception as error:  # whatever it was, the next pass may succeed
+                if last != (last := str(error) if isinstance(error, DupsearchError) else type(error).__name__):
                     logging.getLogger("uvicorn.error").warning(last)
 
     threading.Thread(target=follow, daemon=True).start()

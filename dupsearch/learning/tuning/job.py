@@ -19,7 +19,7 @@ from dupsearch.learning.evaluation import Training, predict
 from dupsearch.learning.folders import copy_model, new_folder, require_free, save_model
 from dupsearch.learning.labels import Labelled, split
 from dupsearch.learning.metrics import Scores
-from dupsearch.learning.negatives import Nearest, has_hard_negatives, mine_negatives, nearest_among
+from dupsearch.learning.negatives import Nearest, has_hard_negatives, mine_neighbours, nearest_among
 from dupsearch.learning.sample import written_pairs
 from dupsearch.learning.tuning.encoder import tune_encoder
 from dupsearch.learning.tuning.rerankers import tune_bert, tune_lstm
@@ -80,12 +80,12 @@ class TrainingJob:
         owners, result = {text: place for place, part in enumerate(parts) for text in part.texts}, []
         for place, part in enumerate(parts):
             search = nearest or nearest_among(self.start, part.texts)
-            mined = mine_negatives(self.start, part, search, len(part), self.seed)
+            mined = mine_neighbours(self.start, pairs, part.take(part.labels).first, search)
             ours = [
                 owners.setdefault(first, place) == owners.setdefault(second, place) == place
                 for first, second in zip(mined.first, mined.second, strict=True)
             ]
-            result.append(part + mined.take(np.array(ours, bool)))
+            result.append(part + mined.take(np.array(ours, bool) & ~mined.labels))
         return result
 
     def _prepare(self, pairs: Labelled) -> None:

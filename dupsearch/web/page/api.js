@@ -15,7 +15,7 @@ export async function call(method, path, body) {
     throw new Error(token ? "That token is not the server's." : "");
   }
   const answer = await response.json().catch(() => ({}));
-  throw new Error(answer.error ?? `The server answered ${response.status}.`);
+  throw new Error(answer.error ?? `The server answered ${response.status}.`, { cause: response.status });
 }
 
 export function reporting(work) {

@@ -30,7 +30,10 @@ async function decide(duplicate) {
 
 async function undo() {
   const { pair, marked } = history.at(-1);
-  if (marked) await call("DELETE", `marks?${new URLSearchParams({ first: pair.first, second: pair.second })}`);
+  const path = `marks?${new URLSearchParams({ first: pair.first, second: pair.second })}`;
+  if (marked) await call("DELETE", path).catch((error) => {
+    if (error.cause !== 400) throw error; // 400: someone else has taken it back already
+  });
   history.pop();
   waiting.unshift(pair);
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
 from typing import Self
@@ -17,14 +17,15 @@ from dupsearch.clustering.marks import Rulings
 from dupsearch.clustering.rules import Rules
 from dupsearch.errors import InputError, StorageError
 from dupsearch.executors import Executor, open_executor
-from dupsearch.health import change_notes, device_notes, script_notes
+from dupsearch.health import describe_archive, script_notes
 from dupsearch.indexing.importer import Importer
+from dupsearch.indexing.items import Addable, as_questions
 from dupsearch.indexing.reembedding import change_model
 from dupsearch.matching.matcher import Matcher
 from dupsearch.model_choice import ModelChoice, require_fit
-from dupsearch.normalise import body_opening, is_blank, normalise, stored_text, title_of
+from dupsearch.normalise import body_opening, is_blank, stored_text
 from dupsearch.progress import Progress, silent
-from dupsearch.querying import MAX_TOP, Query
+from dupsearch.querying import MAX_TOP, Query, nearest_texts
 from dupsearch.results import (
     Change,
     Check,
@@ -38,7 +39,6 @@ from dupsearch.results import (
     Match,
     Question,
     Screening,
-    Skipped,
 )
 from dupsearch.reviewing import ClusterOrder
 from dupsearch.runtime.folder import ModelFolder, open_model
@@ -50,12 +50,9 @@ from dupsearch.store import clusters, marks, schema
 from dupsearch.store.database import Database
 from dupsearch.store.opening import back_up, move_to_postgres, open_database
 from dupsearch.store.questions import count_rows, delete_questions, find_questions, require_questions
-from dupsearch.store.texts import load_texts, sample_texts, text_counts
 
 DEFAULT_INDEX = "indexes/default"
 _GPU_QUERIES = 256
-
-Addable = Question | Skipped | str | tuple[str | int, str]
 
 
 class Archive:
@@ -132,15 +129,8 @@ class Archive:
         `sync` also removes the questions that are not among them. `force` allows an input that would remove most
         of the archive, or that gives its ids to unrelated questions.
         """
-        items = (
-            questions.items()
-            if isinstance(questions, Mapping)
-            else [questions]
-            if isinstance(questions, str)
-            else questions
-        )
         importer = Importer(self._database, matcher := self.matcher, self._progress)
-        summary = importer.run((_as_question(item, row) for row, item in enumerate(items, 1)), id_prefix, sync, force)
+        summary = importer.run(as_questions(questions), id_prefix, sync, force)
         self._finish_write(deleted=bool(summary.updated or summary.removed))
         with self._database.read() as sql:
             return replace(summary, notes=tuple(script_notes(sql, matcher)))
@@ -177,6 +167,7 @@ class Archive:
     def check_many(
         self, texts: Iterable[str | Question], *, top: int = 5, threshold: float = 0.5, screen: bool = True
     ) -> Iterator[Check]:
+        """`check` for each text, in batches."""
         _check_threshold(threshold)
         if not 1 <= top <= MAX_TOP:
             raise InputError(f"top must be from 1 to {MAX_TOP}, not {top}.")
@@ -206,10 +197,7 @@ class Archive:
         """Pair each text, and `sampled` of the archive's own, with its nearest texts. All come back normalised."""
         with self._database.read() as sql:
             require_fit(sql, (matcher := self._models.matcher(sql)).model)
-            anchors = list(dict.fromkeys([*map(normalise, texts), *map(title_of, sample_texts(sql, sampled))]))
-            found = self._finder.searcher(sql).search(matcher.embed(anchors), count + 1, 0, partial(load_texts, sql))
-        pairs = zip(found.queries.tolist(), found.rows.tolist(), strict=True)
-        return [(anchors[query], title_of(found.texts.texts[row])) for query, row in pairs]
+            return nearest_texts(sql, self._finder.searcher(sql), matcher, texts, count, sampled)
 
     def score(self, pairs: Iterable[tuple[str, str]]) -> list[float]:
         """The probability that each pair of texts asks the same thing, by this archive's model."""
@@ -321,44 +309,12 @@ class Archive:
 
     def info(self) -> Info:
         with self._database.read() as sql:
-            distinct, last, file = text_counts(sql).live, clusters.last_run(sql), self._finder.file
-            matcher = self._models.matcher(sql)
-            notes = [*device_notes(matcher), *script_notes(sql, matcher), *change_notes(sql)]
-            if distinct > file.exact_limit and file.open(file.record(sql)) is None:
-                notes.append(f"{file.path} is missing or damaged. The next index, query or cluster rebuilds it.")
-            return Info(
-                index=str(self._database.folder),
-                database=self._database.name if sql.dialect.name == "postgresql" else "SQLite",
-                format=schema.FORMAT,
-                questions=count_rows(sql, schema.questions),
-                distinct_texts=distinct,
-                clusters=last.clusters if last else 0,
-                marks=count_rows(sql, schema.marks),
-                last_run=last.finished if last else None,
-                size_bytes=self._database.size(sql) + (file.path.stat().st_size if file.path.exists() else 0),
-                model=matcher.model.name,
-                device=matcher.device,
-                search="approximate" if distinct > file.exact_limit else "exact",
-                notes=tuple(notes),
-            )
+            return describe_archive(sql, self._database, self._finder.file, self._models.matcher(sql))
 
     def _finish_write(self, deleted: bool) -> None:
         self._finder.file.refresh(self._progress)
         if deleted:
             self._database.purge()
-
-
-def _as_question(item: Addable, row: int) -> Question | Skipped:
-    match item:
-        case Skipped():
-            return item
-        case Question(question=str(), id=str() | None):
-            return item if item.row else replace(item, row=row)
-        case str():
-            return Question(item, row=row)
-        case (str() | int() as question_id, str() as text):
-            return Question(text, str(question_id), row=row)
-    raise InputError(f"Item {row} is not a text, an (id, text) pair, or a Question with a text id: {repr(item)[:80]}")
 
 
 def _check_threshold(threshold: float) -> None:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -14,12 +14,12 @@ from sqlalchemy import Connection
 from dupsearch.arrays import Vectors
 from dupsearch.clustering.canonical import id_order
 from dupsearch.matching.matcher import Matcher
-from dupsearch.normalise import text_key
+from dupsearch.normalise import normalise, text_key, title_of
 from dupsearch.results import Match
 from dupsearch.search.finder import Searcher
 from dupsearch.store.clusters import canonical_question, clusters_of
 from dupsearch.store.questions import find_questions, questions_of_texts
-from dupsearch.store.texts import find_texts, load_texts
+from dupsearch.store.texts import find_texts, load_texts, sample_texts
 
 MAX_TOP = 500
 _DEEPEST = 2000  # FAISS on a GPU takes 2,048
@@ -130,6 +130,16 @@ class Query:
             )
 
         return [[match(*entry) for entry in each] for each in chosen]
+
+
+def nearest_texts(
+    sql: Connection, searcher: Searcher, matcher: Matcher, texts: Iterable[str], count: int, sampled: int
+) -> list[tuple[str, str]]:
+    """By cosine alone. A text that the archive has is among its own nearest."""
+    anchors = list(dict.fromkeys([*map(normalise, texts), *map(title_of, sample_texts(sql, sampled))]))
+    found = searcher.search(matcher.embed(anchors), count + 1, 0, partial(load_texts, sql))
+    pairs = zip(found.queries.tolist(), found.rows.tolist(), strict=True)
+    return [(anchors[query], title_of(found.texts.texts[row])) for query, row in pairs]
 
 
 def _within(taken: Counter[int | None], cluster: int | None, quota: int) -> bool:

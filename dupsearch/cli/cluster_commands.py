@@ -104,7 +104,7 @@ def explain(options: Shared, question_id: str | None, cluster_id: int | None) ->
 )
 @shared("index", "db", "model", "format", "output")
 def changes(options: Shared, since: int | None) -> None:
-    """List the questions whose cluster or canonical question changed.
+    """List the questions whose cluster has changed.
 
     \b
     Example:

@@ -13,6 +13,7 @@ from dupsearch import learn
 from dupsearch.cli.options import Command, Shared, encoding_option, folder_option, shared, threshold_option
 from dupsearch.cli.output import open_text_output
 from dupsearch.cli.terminal import count, note, print_table, printable, progress_bar, without_skipped
+from dupsearch.errors import InputError
 from dupsearch.learning.calibration import Calibration
 from dupsearch.learning.evaluation import Evaluation, Training
 from dupsearch.learning.metrics import MEASURES
@@ -50,7 +51,7 @@ def calibrate(options: Shared, folder: Path, **values: Any) -> None:
     mined = f", and {count(result.mined, 'unlinked neighbour')} from the archive" if result.mined else ""
     heading = f"Fitted to {count(result.duplicates, 'duplicate')} and {count(result.different, 'different pair')}"
     _compare(options, result, f"{heading}{mined}. Cross-validated:")
-    note(f"Wrote {folder}. Use it with --model {folder}, or: dupsearch model use {folder}")
+    _advise(folder, worse=result.worse and not values["precision"])
 
 
 @click.command()
@@ -79,10 +80,7 @@ def train(options: Shared, folder: Path, **values: Any) -> None:
     result: Training = _run(learn.train, options, output=folder, progress=progress_bar, **values)
     mined = f" {count(result.mined, 'negative')} were mined." if result.mined else ""
     _compare(options, result, f"Trained on {count(result.pairs, 'pair')}.{mined} On {result.after.pairs:,} held back:")
-    if result.worse:
-        note(f"Wrote {folder}, but it is worse than the starting model on those pairs. Keep that one, or calibrate it.")
-    else:
-        note(f"Wrote {folder}. Use it with: dupsearch model use {folder}")
+    _advise(folder, result.worse)
 
 
 @click.command()
@@ -164,10 +162,19 @@ def _run(step: Callable[..., Any], options: Shared, labels: str | None, **values
     reading = values.pop("encoding"), values.pop("id_prefix")
     archive = options.archive_if_any() if labels else options.archive()
     given = without_skipped(read_labels(labels, *reading)) if labels else options.archive().marks()
+    if not (labels or given):
+        raise InputError("The archive has no marks. Name a file of labels, or decide some pairs with: dupsearch serve")
     result = step(given, archive=archive, model=options.model, device=options.device, **values)
     for text in result.notes:
         note(text)
     return result
+
+
+def _advise(folder: Path, worse: bool) -> None:
+    if worse:
+        note(f"Wrote {folder}, but it is worse than the starting model on those pairs. Keep that, or add labels.")
+    else:
+        note(f"Wrote {folder}. Use it with: dupsearch model use {folder}")
 
 
 def _compare(options: Shared, result: Calibration | Training, heading: str) -> None:

@@ -79,4 +79,4 @@ def train_screen(options: Shared, labels: str, encoding: str | None, folder: Pat
     choice: dict[str, Any] = {"archive": options.archive_if_any(), "model": options.model, "device": options.device}
     f1 = learn.train_screen(rows, folder, rate=rate, progress=progress_bar, **choice)
     click.echo(f"Cross-validated F1 at a rate of {rate:g}: {f1:.3f}")
-    note(f"Wrote {folder}. Use it with --model {folder}, or: dupsearch model use {folder}")
+    note(f"Wrote {folder}. Use it with: dupsearch model use {folder}")

@@ -30,6 +30,10 @@ class Calibration:
     """By cross-validation."""
     notes: tuple[str, ...]
 
+    @property
+    def worse(self) -> bool:
+        return self.after.accuracy < self.before.accuracy and (self.after.f1 or 0) < (self.before.f1 or 0)
+
 
 def calibrate_pairs(
     matcher: Matcher, pairs: Labelled, nearest: Nearest | None, precision: float | None, output: Path
@@ -55,8 +59,6 @@ def calibrate_pairs(
         advice = "" if nearest else " With an index, they are taken from the archive."
         require_enough(len(used) - duplicates, _FEWEST, "different", advice)
         fit = fit_blend(matcher, used + presumed, precision, len(presumed))
-        if not precision and (fit.after.f1 or 0) < (fit.before.f1 or 0):
-            notes.append("The result has a lower F1 than the starting model on these labels. Keep that one.")
         copy_model(fit.model, draft)
         save_model(fit.model, draft, f"It is {matcher.model.name}, calibrated on {len(used):,} pairs.")
     return Calibration(duplicates, different, len(used) - duplicates - different, fit.before, fit.after, tuple(notes))

@@ -12,7 +12,7 @@ from dupsearch.results import Mark, Skipped
 Label = tuple[str, str, bool] | Mark
 """Two texts and whether they are duplicates, or the same for two ids."""
 
-_YES, _NO = ("1", "1.0", "true", "yes", "duplicate"), ("0", "0.0", "false", "no", "different")
+_YES, _NO = ("1", "true", "yes", "duplicate"), ("0", "false", "no", "different")
 _LABEL_NAMES = ("is_duplicate", "duplicate", "label")
 _DUPLICATE_LINK = re.compile(r"^3$|^(?!.*\b(?:no|not|non)\b).*dup", re.I)
 _EXPORT_COLUMNS = 8
@@ -59,8 +59,13 @@ def read_targets(path: FilePath, encoding: str | None = None) -> Iterator[tuple[
                 )
 
 
+def _label(row: Row, column: str) -> str:
+    """1.0 and 1.00e+00 are 1."""
+    return re.sub(r"(?<=^[01])([.,]0+)?(e\+?0+)?$", "", row.text(column).strip().lower())
+
+
 def _yes_or_no(table: Table, row: Row, column: str) -> bool:
-    value = row.text(column).strip().lower()
+    value = _label(row, column)
     if row.fault or value not in _YES + _NO:
         raise InputError(f"{table.name} row {row.number}: {row.fault or f'{column} must be 1 or 0'}.")
     return value in _YES
@@ -104,7 +109,7 @@ def _ids(table: Table, prefix: str) -> Iterator[Label | Skipped]:
 def _yes_no_column(rows: list[Row], taken: set[str]) -> str | None:
     """A column that looks like labels under another name. Read as links, its noes would become duplicates."""
     for column in rows[0].cells.keys() - taken if rows else ():
-        values = {row.text(column).strip().lower() for row in rows} - {""}
+        values = {_label(row, column) for row in rows} - {""}
         if values <= {*_YES, *_NO} and not values.isdisjoint(_NO):
             return column
     return None

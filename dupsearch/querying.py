@@ -79,7 +79,7 @@ class Query:
                 )
                 if len(shortlists[row]) < size and depth <= len(near) and depth < _DEEPEST:
                     deeper.append(row)
-            pending, depth = np.array(deeper, np.int64), min(8 * depth, _DEEPEST)
+            pending, depth = np.array(deeper, np.int64), min(3 * depth, _DEEPEST)
         return shortlists
 
     def _neighbours(self, texts: Sequence[str], vectors: Vectors, depth: int) -> list[list[_Candidate]]:

@@ -25,7 +25,8 @@ class Scorer:
         """The probability of each pair of text rows. `advance` counts the pairs that need the matcher."""
         texts = self._texts
         codes, result = self._look_up(first, second)
-        missing = np.flatnonzero(np.isnan(result)).tolist()
+        unknown = np.flatnonzero(np.isnan(result))
+        missing = unknown[np.argsort(codes[unknown])].tolist()  # so that each commit touches few pages of the table
         if not missing:
             return result
 

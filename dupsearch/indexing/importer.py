@@ -28,6 +28,8 @@ from dupsearch.store.texts import find_texts, put_texts
 
 _EDIT_SAMPLE = 200
 _FEWEST_CLASHES = 3
+_ROWS_PER_CHUNK, _MOST_CHUNKS = 250_000, 16
+"""A commit rewrites pages all over the index of text keys, so a larger input commits less often."""
 
 
 @dataclass
@@ -131,8 +133,9 @@ class Importer:
                 write_setting(sql, "id_prefixes", sorted({id_prefix, *read_setting(sql, "id_prefixes", [])}))
         rows: Iterator[Staged] = (row for row, needed in zip(staging.rows(), plan.needed, strict=True) if needed)
         if total := sum(plan.needed):
+            size = self.matcher.chunk * min(_MOST_CHUNKS, 1 + total // _ROWS_PER_CHUNK)
             with self.progress("Embedding", total) as advance:
-                for batch, embedded in overlapped(self._embed, batched(rows, self.matcher.chunk)):
+                for batch, embedded in overlapped(self._embed, batched(rows, size)):
                     self._commit(batch, *embedded)
                     advance(len(batch))
         if absent:

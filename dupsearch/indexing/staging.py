@@ -31,6 +31,7 @@ class Staged(NamedTuple):
 class Staging:
     def __init__(self, id_prefix: str, find_stored: Callable[[list[str]], Mapping[str, StoredQuestion]]) -> None:
         self._sql = sqlite3.connect("")  # a temporary file that SQLite deletes, even after a crash
+        self._sql.execute("PRAGMA cache_size=-65536")
         self._sql.execute("CREATE TABLE staged (id TEXT PRIMARY KEY, question, body, metadata, source, row)")
         self._id_prefix, self._find_stored = id_prefix, find_stored
         self._repeats: Counter[int] = Counter()

@@ -89,7 +89,7 @@ def _nested_centres(sample: Vectors, lists: int) -> Any:
     centres = faiss.index_factory(dimensions, f"IVF{count},PQ{dimensions // 2}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
     cells = faiss.downcast_index(centres.base_index)
     cells.cp.min_points_per_centroid = cells.pq.cp.min_points_per_centroid = 1
-    cells.nprobe, centres.k_factor = _CELL_PROBES, 8
+    cells.nprobe, centres.k_factor = _CELL_PROBES, 4
     centres.train(means)
     centres.add(means)
     return centres

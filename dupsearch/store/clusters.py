@@ -98,7 +98,9 @@ def last_run(sql: Connection) -> ClusterSummary | None:
 def put_run(sql: Connection, summary: ClusterSummary, moves: Iterable[Change]) -> None:
     put_rows(sql, runs, [(summary.run, json.dumps(asdict(summary)))])
     put_rows(
-        sql, changes, ((c.run, c.id, c.change, c.cluster_id, c.canonical_id, c.previous_cluster_id) for c in moves)
+        sql,
+        changes,
+        sorted((c.run, c.id, c.change, c.cluster_id, c.canonical_id, c.previous_cluster_id) for c in moves),
     )
 
 

@@ -77,7 +77,9 @@ class CandidateSearch:
         return Found(found.texts, found.queries[others], found.rows[others], found.cosines[others])
 
     def _batches(self, rows: Ints) -> list[Ints]:
-        return [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
+        """A larger archive has more lists, and needs larger batches to read each list for as many queries at once."""
+        size = min(8 * _BATCH, max(_BATCH, len(rows) // 64))
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def _lists(self, rows: Ints) -> NeighbourLists:
         found, ids = self._search(rows, NEIGHBOURS, self._rules.crowded), self._texts.ids

@@ -19,7 +19,8 @@ _TRAINING_PER_LIST = 40
 _LIST_SIZE, _MOST_PROBES = 200, 68
 _FLAT_LISTS = 2048
 """Beyond this many lists, their centres get an inverted file of their own."""
-_CELL_PROBES = 24
+_FILING, _SEARCHING = (8, 4), (24, 1)
+"""There, the cells read and the candidates checked for each result. Filing a text needs its one best list."""
 _CODEBOOK_SAMPLE = 40_000
 _BULK_QUERIES = 16
 """A process that has asked this many gets the faster layout."""
@@ -33,7 +34,7 @@ class ApproximateIndex:
         self._index, self._answered = index, 0
         index.nprobe = min(index.nlist, _MOST_PROBES, math.ceil(2.1 * math.sqrt(index.nlist)))
         if hasattr(centres := load_faiss().downcast_index(index.quantizer), "k_factor"):
-            centres.k_factor = 1  # filing a text needs the one best list, and a search only a good set
+            load_faiss().downcast_index(centres.base_index).nprobe, centres.k_factor = _SEARCHING
 
     def search(self, queries: Floats, k: int, spare: int = 0) -> tuple[Floats, Ints]:
         """Scores and text ids of enough candidates to hold each query's `k` best."""
@@ -89,7 +90,7 @@ def _nested_centres(sample: Vectors, lists: int) -> Any:
     centres = faiss.index_factory(dimensions, f"IVF{count},PQ{dimensions // 2}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
     cells = faiss.downcast_index(centres.base_index)
     cells.cp.min_points_per_centroid = cells.pq.cp.min_points_per_centroid = 1
-    cells.nprobe, centres.k_factor = _CELL_PROBES, 4
+    cells.nprobe, centres.k_factor = _FILING
     centres.train(means)
     centres.add(means)
     return centres

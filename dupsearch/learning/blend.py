@@ -40,7 +40,13 @@ class BlendFit:
     """By cross-validation."""
 
 
-def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None, presumed: int = 0) -> BlendFit:
+def fit_blend(
+    matcher: Matcher,
+    pairs: Labelled,
+    precision: float | None = None,
+    presumed: int = 0,
+    spreads: Mapping[str, float] = SPREADS,
+) -> BlendFit:
     """`pairs` are normalised. The last `presumed` of them steady the fit, and count in no score and no cut.
 
     The result has the starting model's path, and is not saved.
@@ -58,7 +64,7 @@ def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None,
 
     def fit(rows: Flags) -> tuple[Floats, float]:
         """The weights, and the precision that their cut reached."""
-        weights = fit_bounded(columns[rows & open_rows], pairs.labels[rows & open_rows], prior, spreads, least)
+        weights = fit_bounded(columns[rows & open_rows], pairs.labels[rows & open_rows], prior, spread, least)
         fitted, reached = rows & open_rows & real, 1.0
         if precision and fitted.any():
             certain = pairs.labels[rows & ~open_rows & (probabilities(weights) >= 0.5)]
@@ -66,7 +72,7 @@ def fit_blend(matcher: Matcher, pairs: Labelled, precision: float | None = None,
             weights = weights - cut * np.array([name == "bias" for name in model.blend])
         return weights, reached
 
-    prior, spreads = np.array(list(model.blend.values())), np.array([SPREADS[name] for name in model.blend], float)
+    prior, spread = np.array(list(model.blend.values())), np.array([spreads[name] for name in model.blend], float)
     least = np.array([_LEAST_WEIGHTS.get(name, -np.inf) for name in model.blend])
     weights, reached = fit(np.ones(len(pairs), bool))
     if precision and reached < precision:

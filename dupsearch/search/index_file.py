@@ -73,7 +73,7 @@ class IndexFile:
                 stored = self.record(sql)
                 record = self._rewrite(sql, stored, progress, refit)
             if record != stored:
-                self._save(record and asdict(record))
+                self._save(asdict(record) if record else None)
             return record
 
     def build(self, sql: Connection, base: FileRecord | None, progress: Progress = silent) -> tuple[Any, FileRecord]:

@@ -9,7 +9,7 @@ import regex
 from tokenizers import Tokenizer
 
 from dupsearch.errors import ModelError
-from dupsearch.learning.blend import fit_blend, fit_stand_in
+from dupsearch.learning.blend import SPREADS, fit_blend, fit_stand_in
 from dupsearch.learning.conversion.export import export_bert
 from dupsearch.learning.conversion.sources import load_encoder, load_reranker, tokenizer_of
 from dupsearch.learning.folders import copy_network, new_folder, save_model
@@ -26,6 +26,8 @@ _SCRIPTS = (
 _FEWEST_TOKENS = 700
 """English BERT has up to about 500 tokens in scripts that it cannot read."""
 _LEAST_AGREEMENT = 0.95
+_SPREADS = {name: spread if name in ("bias", "cosine", "reranker") else 1e-3 for name, spread in SPREADS.items()}
+"""The sample's different pairs share more words than its duplicates, so it may not move the fuzzy weights."""
 
 
 def import_networks(encoder: str | None, reranker: str | None, prompt: str | None, output: Path) -> None:
@@ -49,7 +51,7 @@ def import_networks(encoder: str | None, reranker: str | None, prompt: str | Non
             model = replace(model, stand_in=fit_stand_in(Matcher(model, "cpu"), sample))
         sources = [NAMES.get(encoder or "", encoder) or bundled.name, *([reranker] if reranker else [])]
         origin = f"It was imported from {' and '.join(Path(source).name for source in sources)}."
-        save_model(fit_blend(Matcher(model, "cpu"), sample).model, draft, origin)
+        save_model(fit_blend(Matcher(model, "cpu"), sample, spreads=_SPREADS).model, draft, origin)
 
 
 def _import_encoder(model: ModelFolder, source: str, prompt: str | None, sample: Labelled) -> ModelFolder:

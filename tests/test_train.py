@@ -74,8 +74,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(small):
     assert ModelFolder.open(Path("site")).digests == ModelFolder.open(Path("whole")).digests
 
 
-def test_duplicates_alone_get_mined_negatives(small):
-    assert train([row for row in LOOSE if row[2]], "site", epochs=1, model=small).mined > 0
+def test_duplicates_alone_get_mined_negatives(tiny):
+    assert train([row for row in LOOSE if row[2]], "site", reranker="lstm", epochs=0.1).mined > 0
 
 
 def test_a_worse_result_is_called_worse(cli, monkeypatch):

@@ -54,7 +54,10 @@ class TrainingJob:
         parts = split(pairs, [min(_MOST_HELD, round(_HELD_SHARE * len(pairs)))] * 2, self.seed)
         held, validation, taught = self._with_negatives(parts, pairs, nearest)
         if not all(0 < part.labels.sum() < len(part) for part in (held, validation, taught)):
-            raise InputError("These labels cannot be split into three parts that share no question. Use calibrate.")
+            raise InputError(
+                "These labels do not give three parts that share no question and each hold both kinds of pair. "
+                "Add labels, or use calibrate."
+            )
         self._prepare(pairs)
         model = self._tune(Lesson(taught, validation))
         model = replace(model, stand_in=fit_stand_in(Matcher(model, self.start.device), validation + written_pairs()))
